@@ -1,0 +1,161 @@
+"""Give columns of text their types without losing a cell."""
+
+import polars as pl
+
+from ogive.errors import DataError, name_rows
+
+# Among words, "None", "-" and "Na" are real answers; among numbers they can only be gaps.
+MISSING_AMONG_WORDS = ["", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"]
+MISSING_AMONG_NUMBERS = [
+    *sorted({spelling.lower() for spelling in MISSING_AMONG_WORDS}),
+    *["n.a.", "none", "missing", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "\\n", "#nv"],
+]
+
+BOUND = r"(?:[<>]=?|[≤≥])"
+_SIGN = rf"^(?:{BOUND}\s*)?[-+\u2212]?"
+_GAP = r"[ '\u2019\u00a0\u202f]"
+_LEAD = r"[1-9][0-9]{0,2}"
+_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def _written_with(mark: str) -> str:
+    grouped = rf"{_LEAD}(?:(?:[{_OTHER_MARK[mark]}]|{_GAP})[0-9]{{3}})+"
+    return rf"{_SIGN}(?:(?:[0-9]+|{grouped})(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}$"
+
+
+WRITTEN_WITH = {mark: _written_with(mark) for mark in ".,"}
+NUMBER = "|".join(WRITTEN_WITH.values())
+AMBIGUOUS = rf"{_SIGN}{_LEAD}[.,][0-9]{{3}}$"
+
+
+def blank_out(text: pl.Series, where: pl.Series) -> pl.Series:
+    return text.set(where.fill_null(False), None) if where.any() else text
+
+
+def without_gaps(text: pl.Series) -> pl.Series:
+    """Stripped text, null wherever a number column would be missing."""
+    text = text.str.strip_chars()
+    return blank_out(text, text.str.to_lowercase().is_in(MISSING_AMONG_NUMBERS))
+
+
+def mostly(text: pl.Series, pattern: str) -> bool:
+    """Whether at least half of the cells that are not gaps match."""
+    matches = text.str.contains(pattern)
+    return bool(matches.any()) and 2 * matches.sum() >= without_gaps(text).count()
+
+
+def _proven_marks(text: pl.Series) -> set[str]:
+    """The decimal marks shown by cells that can be read in only one way."""
+    point, comma = (text.str.contains(WRITTEN_WITH[mark]) for mark in ".,")
+    return {mark for mark, only in [(".", point & ~comma), (",", comma & ~point)] if only.any()}
+
+
+def _decimal_mark(text: pl.Series, in_column: set[str], in_table: set[str]) -> str:
+    """How to read cells such as 1,234. Only their own column can prove a thousands mark."""
+    doubtful = text.str.contains(AMBIGUOUS)
+    if not doubtful.any():
+        return "," if in_column == {","} else "."
+    shown = {mark for mark in ".," if (doubtful & text.str.contains(mark, literal=True)).any()}
+    likely = in_column or in_table or {"."}
+    if len(shown) == 1 and shown <= likely and len(in_column) < 2:
+        return shown.pop()
+    if len(in_column) == 1:
+        (mark,) = in_column
+        thousands = rf"[{_OTHER_MARK[mark]}][0-9]{{3}}[.,]"
+        if (text.str.contains(thousands) & text.str.contains(WRITTEN_WITH[mark])).any():
+            return mark
+    rows = doubtful.arg_true()
+    raise DataError(
+        f"Column {text.name!r} is ambiguous in {name_rows(rows)}: the mark in {text[rows[0]]!r} "
+        "could separate decimals or thousands. Save the numbers without thousands marks, or read "
+        "the file with read_table(path, decimal=',') or read_table(path, decimal='.')."
+    )
+
+
+def _with_points(text: pl.Series, marks: list[str]) -> pl.Series:
+    """Rewrite each number as Python would, by the first of `marks` that can read it."""
+    cell = pl.first()
+    result = cell
+    for mark in reversed(marks):
+        old = [_OTHER_MARK[mark], mark, "\N{MINUS SIGN}"]
+        plain = cell.str.replace_many(old, ["", ".", "-"]).str.replace_all(
+            rf"([0-9]){_GAP}", "${1}"
+        )
+        result = pl.when(cell.str.contains(WRITTEN_WITH[mark])).then(plain).otherwise(result)
+    return text.to_frame().select(result).to_series().alias(text.name)
+
+
+def standard_numbers(columns: list[pl.Series], decimal: str | None = None) -> list[pl.Series]:
+    """Number columns with decimal points and no thousands marks. Other text is untouched."""
+    if decimal:
+        return [_with_points(text, [decimal]) for text in columns]
+    proven = [_proven_marks(text) for text in columns]
+    in_table = set().union(*proven)
+    marks = [_decimal_mark(text, own, in_table) for text, own in zip(columns, proven, strict=True)]
+    return [
+        _with_points(text, [mark, *sorted(own - {mark})])
+        for text, mark, own in zip(columns, marks, proven, strict=True)
+    ]
+
+
+def _as_numbers(text: pl.Series) -> pl.Series | None:
+    """None unless every cell is a number. Identifiers that a number would damage stay text."""
+    head = text.head(100)
+    if head.cast(pl.Float64, strict=False).count() < head.count():
+        return None
+    if head.cast(pl.Int64, strict=False).count() == head.count():
+        whole = text.cast(pl.Int64, strict=False)
+        if whole.count() == text.count():
+            padded = text.str.starts_with("0") & (text != "0")
+            return text if padded.any() else whole
+    values = text.cast(pl.Float64, strict=False)
+    if values.count() < text.count():
+        return None
+    too_long = (values.abs() >= 2.0**63).any() and text.str.contains(r"^[0-9]+$").all()
+    return text if too_long else values.fill_nan(None)
+
+
+def _as_words(text: pl.Series) -> pl.Series:
+    """Text, unless every cell is a truth value or an ISO date."""
+    present = text.drop_nulls()
+    if present.is_empty():
+        return text.cast(pl.Float64)
+    first = present.head(1)
+    if first[0].lower() in ("true", "false"):
+        lower = text.str.to_lowercase()
+        if lower.is_in(["true", "false"]).all():
+            return lower == "true"
+    if first.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}").all():
+        dates = text.str.strip_suffix(" 00:00:00").str.to_date("%Y-%m-%d", strict=False)
+        if dates.count() == len(present):
+            return dates
+    return text
+
+
+def typed(frame: pl.DataFrame, decimal: str | None = None) -> pl.DataFrame:
+    """Numbers, booleans and dates where every cell allows it, and otherwise stripped text."""
+    done: dict[str, pl.Series] = {}
+    numeric: list[pl.Series] = []
+    unusual = decimal == ","
+    for text in frame:
+        if text.count() and (values := _as_numbers(text)) is not None:
+            done[text.name] = values
+            if values.dtype.is_float():
+                numeric.append(text)
+            continue
+        text = text.str.strip_chars()
+        text = blank_out(text, text.is_in(MISSING_AMONG_WORDS))
+        if mostly(text, NUMBER):
+            text = without_gaps(text)
+            values = _as_numbers(text)
+            done[text.name] = text if values is None else values
+            numeric.append(text)
+            unusual |= values is None
+        else:
+            done[text.name] = _as_words(text)
+    if unusual:
+        for text in standard_numbers(numeric, decimal):
+            values = _as_numbers(text)
+            done[text.name] = text if values is None else values
+    return pl.DataFrame(done)
