@@ -1,5 +1,7 @@
 """Give columns of text their types without losing a cell."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import polars as pl
 
 from ogive.errors import DataError, name_rows
@@ -16,6 +18,7 @@ _SIGN = rf"^(?:{BOUND}\s*)?[-+\u2212]?"
 _GAP = r"[ '\u2019\u00a0\u202f]"
 _LEAD = r"[1-9][0-9]{0,2}"
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+_UNUSUAL_MARKS = rf"[,\u2212]|[0-9]{_GAP}[0-9]|[.].*[.]"
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -42,7 +45,7 @@ def without_gaps(text: pl.Series) -> pl.Series:
 def mostly(text: pl.Series, pattern: str) -> bool:
     """Whether at least half of the cells that are not gaps match."""
     matches = text.str.contains(pattern)
-    return bool(matches.any()) and 2 * matches.sum() >= without_gaps(text).count()
+    return bool(matches.any()) and matches.sum() >= without_gaps(text.filter(~matches)).count()
 
 
 def _proven_marks(text: pl.Series) -> set[str]:
@@ -57,7 +60,7 @@ def _decimal_mark(text: pl.Series, in_column: set[str], in_table: set[str]) -> s
     if not doubtful.any():
         return "," if in_column == {","} else "."
     shown = {mark for mark in ".," if (doubtful & text.str.contains(mark, literal=True)).any()}
-    likely = in_column or in_table or {"."}
+    likely = in_column or ({","} if in_table == {","} else {"."})
     if len(shown) == 1 and shown <= likely and len(in_column) < 2:
         return shown.pop()
     if len(in_column) == 1:
@@ -112,7 +115,7 @@ def _as_numbers(text: pl.Series) -> pl.Series | None:
     values = text.cast(pl.Float64, strict=False)
     if values.count() < text.count():
         return None
-    too_long = (values.abs() >= 2.0**63).any() and text.str.contains(r"^[0-9]+$").all()
+    too_long = head.str.contains("^[0-9]+$").all() and text.str.contains("^[0-9]+$").all()
     return text if too_long else values.fill_nan(None)
 
 
@@ -133,29 +136,32 @@ def _as_words(text: pl.Series) -> pl.Series:
     return text
 
 
-def typed(frame: pl.DataFrame, decimal: str | None = None) -> pl.DataFrame:
-    """Numbers, booleans and dates where every cell allows it, and otherwise stripped text."""
-    done: dict[str, pl.Series] = {}
-    numeric: list[pl.Series] = []
-    unusual = decimal == ","
-    for text in frame:
-        if text.count() and (values := _as_numbers(text)) is not None:
-            done[text.name] = values
-            if values.dtype.is_float():
-                numeric.append(text)
-            continue
+def _typed_column(text: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+    """The column, and its text if it is mostly numbers, in case its marks need a second look."""
+    if text.count() and (values := _as_numbers(text)) is not None:
+        return values, text
+    spellings = text.unique()  # few, as a rule, so they show cheaply which steps can be skipped
+    stripped = spellings.str.strip_chars()
+    if not stripped.equals(spellings) or stripped.is_in(MISSING_AMONG_WORDS).any():
         text = text.str.strip_chars()
         text = blank_out(text, text.is_in(MISSING_AMONG_WORDS))
-        if mostly(text, NUMBER):
-            text = without_gaps(text)
-            values = _as_numbers(text)
-            done[text.name] = text if values is None else values
-            numeric.append(text)
-            unusual |= values is None
-        else:
-            done[text.name] = _as_words(text)
-    if unusual:
-        for text in standard_numbers(numeric, decimal):
-            values = _as_numbers(text)
-            done[text.name] = text if values is None else values
-    return pl.DataFrame(done)
+    if not (stripped.str.contains(NUMBER).any() and mostly(text, NUMBER)):
+        return _as_words(text), None
+    text = without_gaps(text)
+    values = _as_numbers(text)
+    return (text if values is None else values), text
+
+
+def typed(frame: pl.DataFrame, decimal: str | None = None) -> pl.DataFrame:
+    """Numbers, booleans and dates where every cell allows it, and otherwise stripped text."""
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        pairs = list(pool.map(_typed_column, frame))
+    result = pl.DataFrame([column for column, _ in pairs])
+    numeric = [text for column, text in pairs if text is not None and column.dtype != pl.Int64]
+    unread = (text for text in numeric if result[text.name].dtype == pl.String)
+    if decimal == "," or any(text.str.contains(_UNUSUAL_MARKS).any() for text in unread):
+        result = result.with_columns(
+            text if (values := _as_numbers(text)) is None else values
+            for text in standard_numbers(numeric, decimal)
+        )
+    return result

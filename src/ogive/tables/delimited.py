@@ -1,9 +1,12 @@
 """Split a CSV or TSV file into columns of text."""
 
+import codecs
 import csv
 import io
+import math
 import re
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 
 import polars as pl
@@ -11,38 +14,49 @@ import polars as pl
 from ogive.errors import DataError, FileError
 from ogive.tables.layout import TOP_ROWS, filled, find_header, is_number, named_table
 
-_SAMPLE_CHARACTERS = 1 << 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NOT_TEXT = (
+    "It is neither a format nor an encoding that Ogive recognises. Save it as CSV in UTF-8, or "
+    "name its encoding with read_table(path, encoding=...)."
+)
 
 
 def read_delimited(content: bytes, encoding: str | None, separator: str | None) -> pl.DataFrame:
-    text = _decode(content, encoding).removeprefix("\ufeff")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if hint := re.match(r'"?sep=(.)"?\n', text):  # Excel's way to name the separator
-        separator, text = separator or hint[1], text[hint.end() - 1 :]
-    lines = list(islice(io.StringIO(text[:_SAMPLE_CHARACTERS]), TOP_ROWS))
+    content = _as_utf8(content, encoding).removeprefix(codecs.BOM_UTF8)
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if content.startswith(b"```"):  # pasted from Markdown
+        content = re.sub(rb"(?m)^```.*$", b"", content)
+    lines = [line.decode() for line in islice(io.BytesIO(content), TOP_ROWS)]
+    if lines and "\0" in lines[0]:
+        raise FileError(_NOT_TEXT)
+    if lines and (hint := re.fullmatch(r'"?sep=([ -~\t])"?\n', lines[0])):  # as Excel writes it
+        separator, lines[0] = separator or hint[1], "\n"
     separator = separator or _choose_separator(lines)
     top, line_ends = _split_top(lines, separator)
     header = find_header(top)
     if header is None:
         raise DataError("It is empty. Export the table again.")
-    skipped = line_ends[header]
-    body = text[sum(map(len, lines[:skipped])) :]
-    return named_table(top[header], _split_body(body, separator, len(top[header]), skipped))
+    body = _split_body(content, separator, len(top[header]), line_ends[header])
+    return named_table(top[header], body)
 
 
-def _decode(content: bytes, encoding: str | None) -> str:
+def _as_utf8(content: bytes, encoding: str | None) -> bytes:
     if encoding:
-        return content.decode(encoding)
+        try:
+            return content.decode(encoding).encode()
+        except (UnicodeError, LookupError) as error:
+            raise FileError(f"It is not in {encoding!r} ({error}). Try another encoding.") from None
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content).best()
+    # Tables have too little prose to score, and scoring garbles "µmol/L" and "≤". With a sample of
+    # one byte, the first of these that can decode the whole file wins.
+    match = from_bytes(
+        content, 1, 1, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     if match is None:
-        raise FileError(
-            "It is not text, nor a format that Ogive knows. Save it as CSV, or name its encoding "
-            "with read_table(path, encoding=...)."
-        )
-    return str(match)
+        raise FileError(_NOT_TEXT)
+    return content if match.encoding == "utf_8" else str(match).encode()
 
 
 def _split_top(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
@@ -70,15 +84,17 @@ def _choose_separator(lines: list[str]) -> str:
     return best if scores[best] or not agreement(" ") else " "
 
 
-def _split_body(body: str, separator: str, width: int, skipped: int) -> pl.DataFrame:
+def _split_body(content: bytes, separator: str, width: int, skipped: int) -> pl.DataFrame:
     schema = dict.fromkeys(map(str, range(width)), pl.String)
-    padded = separator == " " or ('"' in body and f'{separator} "' in body)
-    if body and not padded:
-        try:
-            return pl.read_csv(body.encode(), has_header=False, separator=separator, schema=schema)
-        except pl.exceptions.PolarsError:
-            pass  # Python's reader is slower, but allows loose quoting and knows the line.
-    body = re.sub(rf'" +(?=[{re.escape(separator.strip())}\n])', '"', body)
+    padded = separator == " " or (b'"' in content and f'{separator} "'.encode() in content)
+    if not padded:
+        # Python's reader, below, is slower, but allows loose quoting and knows the line.
+        with suppress(pl.exceptions.PolarsError):
+            return pl.read_csv(
+                content, has_header=False, separator=separator, skip_lines=skipped, schema=schema
+            )
+    body = b"".join(islice(io.BytesIO(content), skipped, None)).decode()
+    body = re.sub(rf'" +(?=[{re.escape(separator.strip())}\n])', '"', body)  # "a" ,
     reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True)
     rows, line = [], skipped + 1
     try:

@@ -30,13 +30,14 @@ def levels(frame: pl.DataFrame, name: str) -> tuple[str, ...]:
             found = found.gather(as_numbers.arg_sort())
     first_spelling: dict[str, str] = {}
     for level in found:
-        twin = first_spelling.setdefault("".join(folded(level).split()), level)
+        twin = first_spelling.setdefault("".join(folded(level).split()).rstrip(".\0"), level)
         if twin != level:
             rows = labels(frame, name)
             raise DataError(
                 f"Column {column.name!r} has both {twin!r} ({name_rows((rows == twin).arg_true())})"
                 f" and {level!r} ({name_rows((rows == level).arg_true())}), which differ only in "
-                "letter case or spacing. Spell them alike, or rename one if they are two groups."
+                "letter case, spacing or a full stop. Spell them alike, or rename one if they are "
+                "two groups."
             )
     return tuple(found)
 

@@ -13,6 +13,8 @@ from ogive.errors import DataError, listing
 from ogive.tables.names import distinct, folded
 from ogive.tables.reading import read_table
 
+_ONE_COLUMN = ("Series", "ChunkedArray")
+
 
 def is_pandas(data: object) -> bool:
     pandas = sys.modules.get("pandas")
@@ -46,7 +48,7 @@ def _native(data: Any) -> pl.DataFrame:
         return data
     if isinstance(data, pl.LazyFrame):
         return data.collect()
-    if hasattr(data, "__arrow_c_stream__") and getattr(data, "ndim", 2) != 1:
+    if hasattr(data, "__arrow_c_stream__") and type(data).__name__ not in _ONE_COLUMN:
         return pl.DataFrame(data)
     raise DataError(
         f"Expected a table, but got {type(data).__name__}. Give a pandas, Polars or Arrow table, "
@@ -182,6 +184,7 @@ def with_results(
     added = pl.DataFrame(
         {name: _series(name, values) for name, values in results.items()}
     ).fill_nan(None)
+    added = added.cast({pl.Null: pl.String})  # a list of notes is text even when all are None
     if not is_pandas(data):
         table = frame.rename(_names_for_clashes(frame.columns, added.columns))
         if rows is not None:

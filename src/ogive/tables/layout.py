@@ -33,26 +33,26 @@ def find_header(top: Sequence[Row]) -> int | None:
     if not rows:
         return None
     header, names = rows[0]
-    data_seen = False
+    data_seen, led_by_numbers = False, 0
     for index, (position, cells) in enumerate(rows[1:], start=1):
+        led_by_numbers += is_number(cells[0])
+        if led_by_numbers > 2:
+            break
         is_note = len(names) == 1 or names[0].startswith("#") or names[0].endswith(":")
         if all(map(_is_name, cells)):
             below = max((len(later) for _, later in rows[index + 1 :]), default=0)
             wider = len(cells) > len(names) and (is_note or below > len(names))
-            set_apart = position > rows[index - 1][0] + 1 and len(cells) >= below > 0
-            takes_over = wider or (set_apart and not data_seen and _has_numbers(rows, index + 1))
+            set_apart = position > rows[index - 1][0] + 1 and len(cells) >= below
+            heads_numbers = below > 0 and any(map(is_number, rows[index + 1][1]))
+            takes_over = wider or (set_apart and not data_seen and heads_numbers)
         else:
             # Tables of centiles have numbers for names: age, 3, 50, 97.
             takes_over = _is_name(cells[0]) and len(cells) > 2 * len(names) and not data_seen
-        if takes_over:
+        if takes_over and cells != names:
             header, names, data_seen = position, cells, False
         elif not cells[0].endswith(":"):
             data_seen |= any(map(is_number, cells)) and (len(cells) > 2 or not is_note)
     return header
-
-
-def _has_numbers(rows: list[tuple[int, list[str]]], index: int) -> bool:
-    return any(map(is_number, rows[index][1]))
 
 
 def named_table(header: Row, body: pl.DataFrame) -> pl.DataFrame:

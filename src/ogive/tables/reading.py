@@ -50,7 +50,7 @@ def read_table(
             content = gzip.decompress(content)
         # By content, since laboratory systems export plain text under the name .xls.
         if content.startswith(_WORKBOOK_SIGNATURES):
-            return typed(read_workbook(content, sheet), decimal)
+            return typed(read_workbook(content, sheet, decimal), decimal)
         if file.suffix.lower() in (".parquet", ".pq"):
             return pl.read_parquet(content).fill_nan(None)
         return typed(read_delimited(content, encoding, separator), decimal)
@@ -58,8 +58,6 @@ def read_table(
         raise type(error)(f"Cannot read {file}. {error}") from None
     except FileNotFoundError:
         raise FileError(f"There is no file {file}. Check its name and folder.") from None
-    except (UnicodeError, LookupError) as error:
-        raise FileError(f"Cannot read {file}: {error}. Try another encoding=.") from error
     except (Exception, pl.exceptions.PanicException) as error:  # each reader has its own kinds
         if isinstance(error, OSError) and error.strerror:
             raise FileError(f"Cannot read {file}: {error.strerror}.") from error
@@ -79,4 +77,6 @@ def _read_statistical(file: Path, encoding: str | None) -> pl.DataFrame:
         encoding = encoding or "windows-1252"  # the format does not record one
     options = {"encoding": encoding} if encoding else {}
     frame, _ = getattr(pyreadstat, reader)(str(file), output_format="polars", **options)
-    return frame.fill_nan(None).with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+    return frame.fill_nan(None).with_columns(
+        pl.col(pl.String).str.strip_chars().replace("", None), pl.col(pl.Null).cast(pl.Float64)
+    )
