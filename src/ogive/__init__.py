@@ -1,1 +1,54 @@
-"""Bayesian distributional regression."""
+"""Bayesian distributional regression: centiles and z-scores with credible intervals.
+
+Names load on first use, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ogive.errors import (
+    ConvergenceError,
+    DataError,
+    FileError,
+    FormulaError,
+    ModelError,
+    OgiveError,
+)
+
+if TYPE_CHECKING:
+    from ogive._public import *  # noqa: F403
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "fit": "api.fitting",
+    "prior_predictive": "api.fitting",
+    "chart": "api.charting",
+    "compare": "api.comparison",
+    "Fit": "api.fitted",
+    "load": "api.fitted",
+    "Reference": "api.reference",
+    "fit_many": "many.fitting",
+    "load_many": "many.collection",
+    "Survey": "model.request",
+    "read_table": "tables",
+}
+_PACKAGES = ("datasets", "priors")
+_ERRORS = (ConvergenceError, DataError, FileError, FormulaError, ModelError, OgiveError)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"ogive.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"ogive.{_HOMES[name]}"), name)
+    if name == "__all__":
+        return __dir__()
+    if name[:1].isupper() and name in (families := import_module("ogive.families").FAMILIES):
+        return families[name]
+    raise AttributeError(f"module 'ogive' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    errors = [error.__name__ for error in _ERRORS]
+    return sorted([*_HOMES, *_PACKAGES, *errors, *import_module("ogive.families").FAMILIES])

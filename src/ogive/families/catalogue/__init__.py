@@ -1,0 +1,1 @@
+"""One family to a file. The parameters are those of gamlss.dist."""

@@ -1,0 +1,1 @@
+"""Formulas as expression graphs, with their derivatives and the ways to evaluate them."""

@@ -1,0 +1,1 @@
+"""A vector machine, compiled once by Numba, that runs any expression graph at SIMD speed."""
