@@ -1,0 +1,1 @@
+"""From a `Problem` to converged draws. Arrays in, arrays out."""
