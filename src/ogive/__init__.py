@@ -15,8 +15,20 @@ from ogive.errors import (
     OgiveError,
 )
 
-if TYPE_CHECKING:
-    from ogive._public import *  # noqa: F403
+if TYPE_CHECKING:  # for editors; families register themselves, so they are not listed
+    from ogive import datasets as datasets
+    from ogive import priors as priors
+    from ogive.api.charting import chart as chart
+    from ogive.api.comparison import compare as compare
+    from ogive.api.fitted import Fit as Fit
+    from ogive.api.fitted import load as load
+    from ogive.api.fitting import fit as fit
+    from ogive.api.fitting import prior_predictive as prior_predictive
+    from ogive.api.reference import Reference as Reference
+    from ogive.many.collection import load_many as load_many
+    from ogive.many.fitting import fit_many as fit_many
+    from ogive.model.request import Survey as Survey
+    from ogive.tables import read_table as read_table
 
 __version__ = "0.1.0"
 
