@@ -1,0 +1,155 @@
+"""Figures in one style, apart from pyplot's global state, on which a user's text stays text."""
+
+import io
+import math
+import os
+import re
+import textwrap
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import matplotlib.figure
+import numpy as np
+from matplotlib import font_manager, style
+from matplotlib.axes import Axes
+
+from ogive.errors import FileError, listing
+from ogive.tables import write_atomically
+
+type Destination = str | os.PathLike[str] | None
+type Panel = Callable[[Axes], None]
+
+# Okabe and Ito's colours, which stay distinct under every common kind of colour blindness.
+BLUE, ORANGE, GREEN, RED, PINK, SKY = PALETTE = (
+    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9",
+)  # fmt: skip
+INK, GREY = "#1F2933", "#7B8794"
+FORMATS = {
+    "png": {},
+    "svg": {"Date": None},
+    "pdf": {"CreationDate": None},
+}  # undated, so repeatable
+PANEL_SIZE = (5.2, 4.2)  # inches
+
+_STYLE: dict[str, Any] = {
+    "text.parse_math": False,
+    "font.size": 10,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": GREY,
+    "axes.titlesize": 11,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#E9ECEF",
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "legend.fontsize": 8.5,
+    "legend.edgecolor": "none",
+    "pdf.fonttype": 42,  # journals refuse the default Type 3 fonts
+    "svg.fonttype": "none",
+    "svg.hashsalt": "ogive",
+}
+_WIDE_FONTS = {"Noto Sans CJK SC", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic"}
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_STYLE_LOCK = threading.RLock()  # Matplotlib's settings are global
+
+
+@cache
+def _fonts() -> list[str]:
+    installed = _WIDE_FONTS.intersection(font_manager.get_font_names())
+    return ["DejaVu Sans", *sorted(installed), "sans-serif"]
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    with _STYLE_LOCK, style.context(["default", _STYLE | {"font.family": _fonts()}]):
+        yield
+
+
+class Figure(matplotlib.figure.Figure):
+    """A Matplotlib figure that shows in a notebook although pyplot does not know it."""
+
+    def _repr_png_(self) -> bytes:
+        return figure_bytes(self, "png", dpi=110)
+
+
+def plain(text: object, width: int = 44, lines: int = 2) -> str:
+    """A user's text as a label: printable, wrapped, and cut short if it would crowd the plot."""
+    return textwrap.fill(_UNPRINTABLE.sub(" ", str(text)), width, max_lines=lines, placeholder="…")
+
+
+def draw(
+    panels: Sequence[Panel],
+    path: Destination = None,
+    *,
+    columns: int | None = None,
+    size: tuple[float, float] = PANEL_SIZE,
+    title: str | None = None,
+    caption: str | None = None,
+) -> Figure:
+    """A figure with these panels, each of `size` inches, saved if there is a path."""
+    columns = min(columns or (2 if len(panels) == 4 else 3), len(panels))
+    rows = math.ceil(len(panels) / columns)
+    width = size[0] * columns
+    with _styled():
+        figure = Figure((width, size[1] * rows + 0.3 * bool(caption)), layout="constrained")
+        for position, panel in enumerate(panels, start=1):
+            panel(figure.add_subplot(rows, columns, position))
+        if title:
+            figure.suptitle(plain(title, int(9 * width)), x=0.01, ha="left", size=13, weight="bold")
+        if caption:
+            note = plain(caption, int(15 * width), lines=6)
+            figure.supxlabel(note, x=0.01, ha="left", size=8.5, color="#52606D")
+    if path is not None:
+        write_atomically(path, figure_bytes(figure, Path(path).suffix))
+    return figure
+
+
+def figure_bytes(figure: matplotlib.figure.Figure, format: str, dpi: int = 200) -> bytes:
+    """The figure as a PNG, SVG or PDF file."""
+    kind = format.removeprefix(".").lower()
+    if kind not in FORMATS:
+        raise FileError(
+            f"Cannot draw a plot as {format!r}. End the file's name with one of "
+            f"{listing(f'.{each}' for each in FORMATS)}."
+        )
+    buffer = io.BytesIO()
+    with _styled(), warnings.catch_warnings():
+        if kind == "svg":  # its text is drawn by the viewer, with the viewer's fonts
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(buffer, format=kind, dpi=dpi, metadata=FORMATS[kind])
+    return buffer.getvalue()
+
+
+def draw_densities(
+    x: np.ndarray, densities: Mapping[str, np.ndarray], label: str, path: Destination = None
+) -> Figure:
+    """Named curves over x. The last is the subject, and the others are its context."""
+
+    def panel(axes: Axes) -> None:
+        *context, (name, density) = densities.items()
+        for (other, values), colour, dash in zip(
+            context, (GREY, ORANGE), ("--", "-."), strict=False
+        ):
+            axes.plot(x, values, dash, color=colour, label=plain(other))
+        axes.plot(x, density, color=BLUE, linewidth=2, label=plain(name))
+        axes.fill_between(x, density, color=BLUE, alpha=0.15, linewidth=0)
+        # A density with a pole at one end would otherwise flatten all the others.
+        inner = np.abs(x - (x[0] + x[-1]) / 2) < 0.499 * (x[-1] - x[0])
+        top = max(values[inner].max() for values in densities.values())
+        axes.set(xlabel=plain(label), ylabel="Density", ylim=(0, 1.08 * top))
+        axes.legend()
+
+    return draw([panel], path, size=(6.4, 4.0))
