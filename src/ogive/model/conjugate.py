@@ -1,0 +1,39 @@
+"""The two models whose posterior is known exactly."""
+
+import numpy as np
+
+from ogive.families import FAMILIES
+from ogive.families.links import LINKS
+from ogive.model.observations import Observations
+from ogive.model.posterior import Exact, constant_parameters
+from ogive.model.request import Request
+from ogive.model.structure import Model
+from ogive.priors import Beta, Gamma
+
+_USUAL_DRAWS = 4000  # over all chains
+
+
+def exact_posterior(request: Request, model: Model, observations: Observations) -> Exact | None:
+    """Of mu, if it is constant and is a BI's with a Beta prior or a PO's with a Gamma prior."""
+    if request.survey or "mu" not in constant_parameters(model) or set(request.priors) != {"mu"}:
+        return None
+    prior, counts = request.priors["mu"], observations.counts
+    events = counts @ observations.y
+    if request.family is FAMILIES["BI"] and isinstance(prior, Beta):
+        assert observations.trials is not None
+        beta = prior.update(successes=events, trials=counts @ observations.trials)
+        return Exact("Beta", beta.settings())
+    if request.family is FAMILIES["PO"] and isinstance(prior, Gamma):
+        exposure = counts if observations.exposure is None else counts * observations.exposure
+        return Exact("Gamma", prior.update(events=events, exposure=exposure.sum()).settings())
+    return None
+
+
+def exact_draws(exact: Exact, model: Model, request: Request) -> np.ndarray:
+    """(chains, draws, 1) intercepts: evenly spaced quantiles, in random order."""
+    size = request.chains * max(request.draws or 0, -(-_USUAL_DRAWS // request.chains))
+    posterior = exact.distribution()
+    shares = (np.random.default_rng(request.seed).permutation(size) + 0.5) / size
+    # A prior such as Gamma(0.001, 0.001) with no events has quantiles that round to its bounds.
+    mu = np.clip(posterior.ppf(shares), np.finfo(float).tiny, np.nextafter(posterior.bounds[1], 0))
+    return LINKS[model.predictors[0].link].apply(mu).reshape(request.chains, -1, 1)
