@@ -25,9 +25,12 @@ if TYPE_CHECKING:  # for editors; families register themselves, so they are not 
     from ogive.api.fitting import fit as fit
     from ogive.api.fitting import prior_predictive as prior_predictive
     from ogive.api.reference import Reference as Reference
+    from ogive.many.collection import Fits as Fits
     from ogive.many.collection import load_many as load_many
+    from ogive.many.fitting import chart_many as chart_many
     from ogive.many.fitting import fit_many as fit_many
     from ogive.model.request import Survey as Survey
+    from ogive.results.simulation import Total as Total
     from ogive.tables import read_table as read_table
 
 __version__ = "0.1.0"
@@ -41,8 +44,11 @@ _HOMES = {
     "load": "api.fitted",
     "Reference": "api.reference",
     "fit_many": "many.fitting",
+    "chart_many": "many.fitting",
+    "Fits": "many.collection",
     "load_many": "many.collection",
     "Survey": "model.request",
+    "Total": "results.simulation",
     "read_table": "tables",
 }
 _PACKAGES = ("datasets", "priors")

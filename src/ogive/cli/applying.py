@@ -1,0 +1,69 @@
+"""The commands that use a saved model: `score` and `centiles`."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import ogive as og
+from ogive.cli.inputs import condition, read_file, read_joined
+from ogive.cli.outputs import MODEL_FILE, guard, write_table
+from ogive.errors import DataError, FileError
+from ogive.many.folder import INDEX
+
+
+def score(options: Namespace) -> None:
+    source = _model_source(options)
+    model: Any = og.load_many(source) if source.is_dir() else og.load(source)
+    frame = read_joined(options)
+    if options.adapt is not None:
+        model = model.adapt(read_file(options.adapt, options), seed=options.seed)
+    apply = model.harmonise if options.harmonise else model.score
+    if (test := condition(options)) is None:
+        return write_table(apply(frame, prob=options.prob), options)
+    kept = _matching(frame, test)
+    # The other rows are blanked, not removed, so that messages count rows as the file does.
+    blanked = frame.select(pl.when(kept).then(pl.all()))
+    write_table(apply(blanked, prob=options.prob).filter(kept), options)
+
+
+def centiles(options: Namespace) -> None:
+    source = _model_source(options)
+    if source.is_dir():
+        raise FileError(f"{source} holds many models. Name one of its .ogive files.")
+    model = og.load(source)
+    at = None if options.at is None else read_file(options.at, options)
+    if options.lms:
+        return write_table(model.lms_table(at), options)
+    percents, z = (
+        given and np.concatenate(given).tolist() for given in (options.centiles, options.z)
+    )
+    write_table(model.centiles(at, percents, z=z, prob=options.prob), options)
+
+
+def _model_source(options: Namespace) -> Path:
+    """A model file or a folder of many, once it is clear that --out would harm neither."""
+    source: Path = options.model
+    inputs = []
+    if source.is_dir():
+        inputs = [source / INDEX, *source.glob("*.ogive")]
+        if not (source / INDEX).exists():
+            source /= MODEL_FILE
+        elif (source / MODEL_FILE).exists():
+            raise FileError(
+                f"{source} holds both {MODEL_FILE} and the models of many outcomes. Name that "
+                "file, or move it away to use the others."
+            )
+    guard([options.out] if options.out else [], options, inputs)
+    return source
+
+
+def _matching(frame: pl.DataFrame, test: str) -> pl.Series:
+    from ogive.formula import evaluate, parse_expression
+
+    kept = np.nan_to_num(evaluate(parse_expression(test), frame)) != 0
+    if not kept.any():
+        raise DataError(f"No row passes --where {test!r}. Check the test against the data.")
+    return pl.Series(kept)
