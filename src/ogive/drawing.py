@@ -9,6 +9,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,6 @@ FORMATS = {
     "svg": {"Date": None},
     "pdf": {"CreationDate": None},
 }  # undated, so repeatable
-PANEL_SIZE = (5.2, 4.2)  # inches
 
 _STYLE: dict[str, Any] = {
     "text.parse_math": False,
@@ -90,31 +90,33 @@ def plain(text: object, width: int = 44, lines: int = 2) -> str:
     return textwrap.fill(_UNPRINTABLE.sub(" ", str(text)), width, max_lines=lines, placeholder="…")
 
 
-def draw(
-    panels: Sequence[Panel],
-    path: Destination = None,
-    *,
-    columns: int | None = None,
-    size: tuple[float, float] = PANEL_SIZE,
-    title: str | None = None,
-    caption: str | None = None,
-) -> Figure:
-    """A figure with these panels, each of `size` inches, saved if there is a path."""
-    columns = min(columns or (2 if len(panels) == 4 else 3), len(panels))
-    rows = math.ceil(len(panels) / columns)
-    width = size[0] * columns
-    with _styled():
-        figure = Figure((width, size[1] * rows + 0.3 * bool(caption)), layout="constrained")
-        for position, panel in enumerate(panels, start=1):
-            panel(figure.add_subplot(rows, columns, position))
-        if title:
-            figure.suptitle(plain(title, int(9 * width)), x=0.01, ha="left", size=13, weight="bold")
-        if caption:
-            note = plain(caption, int(15 * width), lines=6)
-            figure.supxlabel(note, x=0.01, ha="left", size=8.5, color="#52606D")
-    if path is not None:
-        write_atomically(path, figure_bytes(figure, Path(path).suffix))
-    return figure
+@dataclass(frozen=True)
+class Sheet:
+    """Panels that belong together, not yet laid out: a page arranges them to suit its width."""
+
+    panels: Sequence[Panel]
+    caption: str = ""
+    size: tuple[float, float] = (5.2, 4.2)  # of one panel, in inches
+    columns: int = 3  # at most
+
+    def draw(self, path: Destination = None, title: str | None = None) -> Figure:
+        """The panels as one figure, saved if there is a path."""
+        rows = math.ceil(len(self.panels) / self.columns)
+        columns = math.ceil(len(self.panels) / rows)
+        width = self.size[0] * columns
+        with _styled():
+            figure = Figure((width, self.size[1] * rows + 0.3), layout="constrained")
+            for position, panel in enumerate(self.panels, start=1):
+                panel(figure.add_subplot(rows, columns, position))
+            if title:
+                heading = plain(title, int(8 * width))
+                figure.suptitle(heading, x=0.01, ha="left", size=13, weight="bold")
+            if self.caption:
+                note = plain(self.caption, int(15 * width), lines=8)
+                figure.supxlabel(note, x=0.01, ha="left", size=8.5, color="#52606D")
+        if path is not None:
+            write_atomically(path, figure_bytes(figure, Path(path).suffix))
+        return figure
 
 
 def figure_bytes(figure: matplotlib.figure.Figure, format: str, dpi: int = 200) -> bytes:
@@ -152,4 +154,4 @@ def draw_densities(
         axes.set(xlabel=plain(label), ylabel="Density", ylim=(0, 1.08 * top))
         axes.legend()
 
-    return draw([panel], path, size=(6.4, 4.0))
+    return Sheet([panel], size=(6.4, 3.8)).draw(path)

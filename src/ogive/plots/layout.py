@@ -1,0 +1,70 @@
+"""Which covariate runs along a fit's chart, which groups get a panel, and what is held fixed."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from ogive.model.structure import Input, Model
+from ogive.plots.points import Group, Points
+from ogive.plots.wording import in_words, sentences, settings
+from ogive.results.grids import grid, numeric_input
+
+MOST_PANELS = 12
+
+
+@dataclass(frozen=True)
+class ChartLayout:
+    model: Model
+    along: Input | None
+    panels: list[tuple[Group, pl.DataFrame]]  # each group, and the covariates to draw it at
+    groups: int  # including those with no panel
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        x: str | None = None,
+        patient: Points | None = None,
+        *,
+        points: int = 160,
+        rounded: bool = False,
+    ) -> Self:
+        table = grid(model, x, points, rounded=rounded)
+        by = [i.name for i in model.inputs if i.levels and i.name in table.columns]
+        parts = table.partition_by(by) if by else [table]
+        panels = [({name: part[name][0] for name in by}, part) for part in parts]
+        if patient is not None and len(panels) > MOST_PANELS:
+            panels = [each for each in panels if patient.within(each[0]).size] or panels
+        return cls(model, numeric_input(model, x), panels[:MOST_PANELS], len(parts))
+
+    @property
+    def response(self) -> str:
+        return self.model.response.column or self.model.response.text
+
+    @property
+    def held(self) -> dict[str, float | str]:
+        """The other numeric covariates, at their typical values."""
+        return {i.name: i.typical for i in self.model.inputs if not i.levels and i != self.along}
+
+    @property
+    def unit(self) -> str | None:
+        """What the response is counted per, if that differs from row to row."""
+        if self.model.exposure is not None:
+            return f"unit of {self.model.exposure}"
+        return "trial" if isinstance(self.model.trials, str) else None
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the panels show how the response depends on every covariate."""
+        return not self.held and len(self.panels) == self.groups
+
+    @property
+    def conditions(self) -> str:
+        """What a reader must know of the rows that the chart is for."""
+        new = [each.name for each in self.model.inputs if each.grouping]
+        return sentences(
+            self.held and f"At {settings(self.held)}.",
+            new and f"For a new {in_words(new)}, so the intervals include the spread among them.",
+            len(self.panels) < self.groups and f"Only {len(self.panels)} of the groups are shown.",
+        )

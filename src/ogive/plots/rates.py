@@ -1,0 +1,73 @@
+"""A mean per unit of exposure or per trial, over the observed rates of bins of rows."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+
+from ogive.drawing import INK, Sheet
+from ogive.model.observations import Observations
+from ogive.model.posterior import Posterior
+from ogive.plots.curves import Curve, name_axes, padded
+from ogive.plots.layout import ChartLayout
+from ogive.plots.points import Group, Points
+from ogive.plots.wording import percentage, sentences
+from ogive.results.draws import Predictions
+from ogive.results.ranks import median_and_ends
+from ogive.tables import numbers
+
+_MOST_BINS = 25
+
+
+def rate_sheet(
+    posterior: Posterior,
+    observations: Observations | None,
+    layout: ChartLayout,
+    prob: float,
+    xlabel: str | None,
+    ylabel: str | None,
+) -> Sheet:
+    assert layout.along is not None
+    x, data = layout.along.name, None if layout.held else observations
+    curves = [_mean_curve(posterior, frame, x, prob) for _, frame in layout.panels]
+    bins = [_binned(data, group, x) if data else np.empty((2, 0)) for group, _ in layout.panels]
+    shown = [np.ravel(curve.band) for curve in curves] + [each[1] for each in bins]  # type: ignore[arg-type]
+    limits = padded(np.concatenate([[0], *shown]), 0.03)
+
+    def panel(axes: Axes, position: int) -> None:
+        curves[position].draw(axes)
+        axes.plot(*bins[position], "o", color=INK, markersize=3.5)
+        axes.set_ylim(limits)
+        rate = f"{layout.response} per {layout.unit}"
+        name_axes(axes, layout.panels[position][0], xlabel or x, ylabel or rate)
+
+    caption = sentences(
+        f"The mean, with a {percentage(prob)} credible band.",
+        data and "Each point is the observed rate of a bin of rows.",
+        layout.conditions,
+    )
+    return Sheet([partial(panel, position=i) for i in range(len(curves))], caption)
+
+
+def _mean_curve(posterior: Posterior, frame: pl.DataFrame, x: str, prob: float) -> Curve:
+    predictions = Predictions.for_interval(posterior, frame, prob)
+    found = predictions.each_row(
+        lambda rows: median_and_ends(predictions.distribution(rows).mean(), prob), (3,)
+    )
+    return Curve(frame[x].to_numpy(), found[:, 0], found[:, 1:].T)
+
+
+def _binned(data: Observations, group: Group, x: str) -> np.ndarray:
+    """(2, bins): the mean x and the rate of bins that hold about as many rows each."""
+    along = numbers(data.frame, x)
+    size = data.weights * next(each for each in (data.exposure, data.trials) if each is not None)
+    rows = Points(data.frame, data.y, data.side).within(group)
+    rows = rows[(size[rows] > 0) & ~np.isnan(along[rows])]
+    if not rows.size:
+        return np.empty((2, 0))
+    along, size = along[rows], size[rows]
+    edges = np.quantile(along, np.linspace(0, 1, _MOST_BINS + 1)[1:-1])
+    place = np.unique(np.searchsorted(edges, along), return_inverse=True)[1]
+    totals = [np.bincount(place, v) for v in (size * along, (data.weights * data.y)[rows])]
+    return np.array(totals) / np.bincount(place, size)
