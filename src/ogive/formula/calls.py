@@ -111,7 +111,7 @@ def read_smooth(call: Node) -> SmoothSpec:
     spec = SmoothSpec(
         expressions,
         _read_sizes(options["k"], len(plain)) if "k" in options else (),
-        by and (by.text if by.kind == "text" else read_column(by, "by= takes")),
+        None if by is None else by.text if by.kind == "text" else read_column(by, "by= takes"),
         _read_power(options["power"]) if "power" in options else None,
         _read_direction(options["monotone"]) if "monotone" in options else None,
         _read_cycle(options["cyclic"]) if "cyclic" in options else None,

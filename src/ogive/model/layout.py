@@ -97,7 +97,7 @@ def lay_out(model: Model, observations: "Observations", priors: Mapping[str, Pri
     assigned = assign_priors(model, priors)
     family, covariates = model.distribution, Covariates(observations.frame)
     weights, texts = observations.weights, dict[str, str]()
-    blocks, stages = [], []
+    blocks, stages = list[Block](), list[int]()
     for parameter, predictor in zip(family.parameters, model.predictors, strict=True):
         sizes = sizes_of(family, parameter, predictor, observations.sample, covariates, weights)
         builder = BlockBuilder(parameter, predictor, sizes, covariates, weights, assigned, texts)

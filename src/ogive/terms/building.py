@@ -131,7 +131,7 @@ class TermBuilder:
         if len(spec.expressions) == 2:
             most = LOCATION_SURFACE_K if is_location else OTHER_SURFACE_K
         levels = () if spec.by is None else self._levels(spec.by)
-        splines, ranges = [], []
+        splines, ranges = [], list[tuple[tuple[float, float], ...]]()
         for number, expression in enumerate(spec.expressions):
             x = self.covariates.numbers(expression)
             k = spec.k[number] if spec.k else default_k(x.distinct.size, most)

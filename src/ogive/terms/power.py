@@ -12,7 +12,7 @@ from ogive.terms.splines import Axis, Spline
 POWERS = (0.7, 0.5, 0.35, 0.2)
 GAPS = (0.002, 0.02)  # from the origin up to the least x, as shares of the range
 CLEAR_EVIDENCE = 4.0  # the log Bayes factor by which a power must beat plain x
-_LEAST_DISTINCT, _MOST_BINS, _MOST_CURVES = 8, 500, 8
+_LEAST_DISTINCT, _MOST_BINS, _MOST_CURVES, _MOST_K = 8, 500, 8, 40
 _LOG_SCALES = np.linspace(-8, 3, 45)
 
 
@@ -34,6 +34,7 @@ def choose_axis(
     plain = Axis(low, high)
     if x.distinct.size < _LEAST_DISTINCT:
         return plain
+    k = min(k, _MOST_K)
     axes = [Axis(low, high, p, low - gap * (high - low)) for p in POWERS for gap in GAPS]
     splines = [Spline.placed(expression, axis, _thinned(x.distinct), k) for axis in (plain, *axes)]
     shapes = [spline.shapes() for spline in splines]
