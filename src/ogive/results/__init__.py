@@ -1,0 +1,1 @@
+"""Every answer that is derived from a posterior's draws."""
