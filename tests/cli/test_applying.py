@@ -135,4 +135,9 @@ def test_mistakes_get_one_line(refusal, model, children):
     assert "no file absent.csv" in refusal("score", model, "absent.csv")
     assert "DATA" in refusal("score", model)
     assert "'high' is not a number" in refusal("centiles", model, "--centiles", "high")
-    assert "--prob" in refusal("centiles", model, "--prob", 90)
+    assert "between 0 and 1" in refusal("centiles", model, "--prob", 90)
+
+
+def test_report_makes_a_page_from_a_saved_model(run, model, children):
+    assert run("report", model, children, "--where", "age < 8", "--out", "a.html").status == 0
+    assert "weight by age and sex" in Path("a.html").read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The commands that use a saved model: `score` and `centiles`."""
+"""The commands that use a saved model: `score`, `centiles` and `report`."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -9,7 +9,7 @@ import polars as pl
 
 import ogive as og
 from ogive.cli.inputs import condition, read_file, read_joined
-from ogive.cli.outputs import MODEL_FILE, guard, write_table
+from ogive.cli.outputs import MODEL_FILE, guard, write_files, write_table
 from ogive.errors import DataError, FileError
 from ogive.many.folder import INDEX
 
@@ -30,10 +30,7 @@ def score(options: Namespace) -> None:
 
 
 def centiles(options: Namespace) -> None:
-    source = _model_source(options)
-    if source.is_dir():
-        raise FileError(f"{source} holds many models. Name one of its .ogive files.")
-    model = og.load(source)
+    model = _one_model(options)
     at = None if options.at is None else read_file(options.at, options)
     if options.lms:
         return write_table(model.lms_table(at), options)
@@ -41,6 +38,20 @@ def centiles(options: Namespace) -> None:
         given and np.concatenate(given).tolist() for given in (options.centiles, options.z)
     )
     write_table(model.centiles(at, percents, z=z, prob=options.prob), options)
+
+
+def report(options: Namespace) -> None:
+    model, frame = _one_model(options), read_joined(options)
+    if (test := condition(options)) is not None:
+        frame = frame.filter(_matching(frame, test))
+    write_files({options.out: model.report(data=frame).encode()}, options)
+
+
+def _one_model(options: Namespace) -> og.Fit:
+    source = _model_source(options)
+    if source.is_dir():
+        raise FileError(f"{source} holds many models. Name one of its .ogive files.")
+    return og.load(source)
 
 
 def _model_source(options: Namespace) -> Path:

@@ -29,6 +29,7 @@ def build_parser() -> ArgumentParser:
         ("fit", "fit a model that you state as a formula", _fit),
         ("score", "give new rows their z-scores and centiles", _score),
         ("centiles", "tabulate a saved model's centiles, or its L, M and S", _centiles),
+        ("report", "report on a saved model, checked against its own or new rows", _report),
     ):
         description = f"{summary[0].upper()}{summary[1:]}."
         add_options(
@@ -89,6 +90,14 @@ def _centiles(parser: ArgumentParser) -> None:
     add("--lms", action="store_true", help="give L, M and S, and their largest error in z")
     _reading_options(parser)
     _table_options(parser)
+
+
+def _report(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", type=_path, help="a saved model")
+    _data_options(parser)
+    add = parser.add_argument_group("output").add_argument
+    add("--out", type=_path, metavar="FILE", required=True, help="the HTML page to write")
+    add("--force", action="store_true", help="replace an earlier result")
 
 
 def _data_options(parser: ArgumentParser) -> None:

@@ -14,7 +14,7 @@ from ogive.cli.inputs import condition, read_joined
 from ogive.cli.outputs import MODEL_FILE, guard, write_files, write_out
 from ogive.errors import ModelError, listing
 from ogive.many.folder import INDEX
-from ogive.many.outcomes import formula_for, select_outcomes, split_formula
+from ogive.many.outcomes import fill_expression, select_outcomes, split_formula
 from ogive.storage import model_bytes
 from ogive.tables import csv_bytes, has_column
 
@@ -46,7 +46,8 @@ def fit(options: Namespace) -> None:
     if options.y is not None:
         if (outcome := _only_outcome(frame, options)) is None:
             return _run_many(partial(og.fit_many, formula, frame, **keywords), options)
-        formula = formula_for(outcome, *split_formula(formula))
+        response, terms = split_formula(formula)
+        formula = f"{fill_expression(response, outcome)} ~ {terms}"
     elif options.scheduler:
         raise ModelError("--scheduler shares out several outcomes. Name them with --y.")
     _run_one(partial(og.fit, formula, frame, **keywords), options)

@@ -20,16 +20,17 @@ def read_joined(options: Namespace) -> pl.DataFrame:
     """Every row of DATA, in order, with the columns of each joined file."""
     if bool(options.join) != bool(options.on):
         raise DataError("--join and --on go together, as in --join BMX_L.xpt --on SEQN.")
-    table, unused = read_file(options.data, options), dict.fromkeys(options.on)
-    for path in options.join:
-        other = read_file(path, options)
-        shared = [key for key in options.on if has_column(table, key) and has_column(other, key)]
+    table = read_file(options.data, options)
+    others = {path: read_file(path, options) for path in options.join}
+    keys = list(dict.fromkeys(options.on))
+    for key in keys:
+        if sum(has_column(each, key) for each in (table, *others.values())) < 2:
+            _refuse_key(key, {options.data: table, **others})
+    for path, other in others.items():
+        shared = [key for key in keys if has_column(table, key) and has_column(other, key)]
         if not shared:
-            _refuse_key(options.on[0], {options.data: table, path: other})
-        unused = {key: None for key in unused if key not in shared}
+            _refuse_key(keys[0], {options.data: table, path: other})
         table = _join(table, other, shared, path)
-    if unused:
-        raise DataError(f"No two files share the key {listing(map(repr, unused))}. Check --on.")
     return table
 
 
@@ -60,9 +61,7 @@ def _join(table: pl.DataFrame, other: pl.DataFrame, on: Sequence[str], path: Pat
     )
     if repeated.height:
         first = repeated.join(repeated.head(1), left.columns, "semi", maintain_order="left")
-        key = ", ".join(
-            f"{n} = {v}" for n, v in dict(zip(on, first.row(0)[1:], strict=True)).items()
-        )
+        key = ", ".join(f"{n} = {v}" for n, v in zip(on, first.row(0)[1:], strict=True))
         raise DataError(
             f"{path} has {key} in {name_rows(first['row'])}, so joining it would repeat rows. "
             "Remove the copies, add a second --on, or give this file as DATA and join the other."
@@ -70,7 +69,7 @@ def _join(table: pl.DataFrame, other: pl.DataFrame, on: Sequence[str], path: Pat
     rows = left.join(right, left.columns, "left", maintain_order="left")["row"]
     if not rows.count():
         raise DataError(
-            f"No row of {path} matches on {listing(map(repr, dict.fromkeys(on)))}. "
+            f"No row of {path} matches on {listing(map(repr, on))}. "
             "Check that both files spell the key's values alike."
         )
     if rows.has_nulls():
