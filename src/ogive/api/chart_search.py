@@ -1,0 +1,150 @@
+"""`og.chart`'s search: bases large enough for the data, then the simplest family that will do."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from ogive.api.chart_candidates import Candidate
+from ogive.api.fitted import Fit
+from ogive.checks.basis import leftover_patterns
+from ogive.checks.loo import Loo, loo
+from ogive.errors import ConvergenceError, OgiveError
+from ogive.formula.calls import MOST_K
+from ogive.model.estimation import estimate
+from ogive.model.posterior import Choice
+from ogive.model.request import Request
+from ogive.progress import Advance
+from ogive.tables import numbers
+from ogive.terms import Smooth
+
+_EFFORT = 800_000  # rows times draws for each LOO
+_LEAST_GAIN = 2.0  # in elpd; a richer model must also gain a standard error
+_SUSPECT, _CERTAIN = 1e-3, 1e-10  # p-values of a pattern in the residuals
+
+
+@dataclass(frozen=True)
+class Ranked:
+    candidate: Candidate
+    fit: Fit
+    loo: Loo
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The basis sizes of the location and of the scale; 0 if the scale has no smooth."""
+        model = self.fit.posterior.model
+        roles = {p.name: p.role for p in model.distribution.parameters}
+        smooths = [(roles[p.parameter], p.term) for p in model.placed()]
+        found = {role: term.splines[0].size for role, term in smooths if isinstance(term, Smooth)}
+        return found["location"], found.get("scale", 0)
+
+    @property
+    def name(self) -> str:
+        family, (location, scale) = self.candidate.family, self.sizes
+        return f"{family}, k={location}" + f" (sigma: {scale})" * bool(self.candidate.scale_k)
+
+    def beats(self, other: "Ranked") -> bool:
+        gain, error = self.loo.minus(other.loo)
+        return gain > max(_LEAST_GAIN, error)
+
+
+@dataclass
+class Search:
+    base: Request
+    frame: pl.DataFrame
+    advance: Advance
+    ranked: list[Ranked] = field(default_factory=list)
+    failures: list[tuple[str, OgiveError]] = field(default_factory=list)
+
+    def run(self, first: Candidate, families: list[str]) -> Ranked:
+        """`families` come simplest first."""
+        finalists: list[Ranked] = []
+        for family in families:
+            shape = finalists[0].candidate if finalists else first
+            if (found := self._attempt(replace(shape, family=family))) is not None:
+                finalists.append(found if finalists else self._enlarged(found))
+        if not finalists:
+            raise self._all_failed()
+        best = max(finalists, key=lambda each: each.loo.elpd)
+        ties = [each for each in finalists if not best.beats(each)]
+        return min(ties, key=lambda t: (len(t.fit.posterior.model.predictors), -t.loo.elpd))
+
+    def _attempt(self, candidate: Candidate) -> Ranked | None:
+        name = candidate.family + (f", k={candidate.k}" if candidate.k else "")
+        try:
+            return self._rank(candidate)
+        except OgiveError as error:
+            self.failures.append((name, error))
+        except (np.linalg.LinAlgError, ArithmeticError) as error:
+            self.failures.append((name, ConvergenceError(f"Its arithmetic broke down: {error}.")))
+        return None
+
+    def _rank(self, candidate: Candidate) -> Ranked:
+        def advance(stage: str, done: int, total: int) -> None:
+            self.advance(f"{candidate.family}: {stage}", done, total)
+
+        posterior, observations, layout = estimate(
+            candidate.request(self.base), self.frame, advance
+        )
+        fit = Fit(posterior, observations, layout)
+        if not posterior.record.converged:
+            raise ConvergenceError("The sampler did not converge.", fit)
+        found = loo(posterior, observations, _EFFORT)
+        if not np.isfinite(found.elpd):
+            raise ConvergenceError("Some of its draws give a row no density.", fit)
+        self.ranked.append(Ranked(candidate, fit, found))
+        return self.ranked[-1]
+
+    def _enlarged(self, best: Ranked) -> Ranked:
+        """Double each basis while the residuals hold a finer pattern, and keep what predicts best."""
+        latest, observations = best, best.loo.cases.observations
+        distinct = np.unique(numbers(observations.frame, best.candidate.x)).size
+        most = min(MOST_K, distinct + 1)
+        while True:
+            location, scale = latest.sizes
+            p_mean, p_spread = leftover_patterns(latest.fit.posterior, observations, latest.sizes)
+            # A basis can be so far short that doubling it once gains nothing.
+            limit = _SUSPECT if latest is best else _CERTAIN
+            if p_mean < limit and location < most:
+                larger = replace(latest.candidate, k=min(2 * location, most))
+            elif p_spread < limit and 0 < scale < most:
+                larger = replace(latest.candidate, scale_k=min(2 * scale, most))
+            else:
+                return best
+            if (found := self._attempt(larger)) is None:
+                return best
+            latest, best = found, found if found.beats(best) else best
+
+    def _all_failed(self) -> OgiveError:
+        errors = [error for _, error in self.failures]
+        if len({str(error) for error in errors}) == 1 and not isinstance(
+            errors[0], ConvergenceError
+        ):
+            return errors[0]
+        reasons = "".join(f"\n  {name}: {error}" for name, error in self.failures)
+        return ConvergenceError(
+            f"No model could be fitted.{reasons}\nLook for gross errors and for many tied values, "
+            "or state a simpler model with og.fit.",
+            getattr(errors[0], "fit", None),
+        )
+
+    def choices(self, chosen: Ranked) -> tuple[Choice, ...]:
+        ranked = [
+            Choice(
+                each.name, self._outcome(each, chosen), each.loo.elpd, each.loo.se, each is chosen
+            )
+            for each in self.ranked
+        ]
+        return (*ranked, *(Choice(name, f"failed: {error}") for name, error in self.failures))
+
+    def _outcome(self, each: Ranked, chosen: Ranked) -> str:
+        if each is chosen:
+            if len(self.ranked) == 1:
+                return "chosen: the only model fitted"
+            is_best = chosen is max(self.ranked, key=lambda other: other.loo.elpd)
+            return "chosen: predicts best" if is_best else "chosen: the simplest that ties for best"
+        gain, error = each.loo.minus(chosen.loo)
+        size = f"{abs(gain):,.1f} (standard error {error:,.1f})"
+        if chosen.beats(each):
+            return f"worse by {size}"
+        return f"a tie: {'ahead' if gain > 0 else 'behind'} by {size}"
