@@ -23,3 +23,21 @@ class Design:
     def renumbered(self, positions: np.ndarray) -> "Design":
         """The same matrix with column j moved to `positions[j]`."""
         return replace(self, columns=positions[self.columns])
+
+
+def joint_index(first: np.ndarray, second: np.ndarray | None = None) -> np.ndarray:
+    """Number from 0, in sorted order, the values or pairs of values that occur. None is below 0."""
+    key = first if second is None else first * (second.max(initial=0) + np.int64(1)) + second
+    size = int(key.max(initial=0)) + 1
+    if size > 8 * key.size:
+        return np.unique(key, return_inverse=True)[1]
+    present = np.zeros(size, dtype=bool)
+    present[key] = True
+    return (np.cumsum(present) - 1)[key]
+
+
+def representatives(index: np.ndarray) -> np.ndarray:
+    """For each number in a `joint_index`, one position where it occurs."""
+    positions = np.empty(index.max(initial=-1) + 1, dtype=np.intp)
+    positions[index] = np.arange(index.size)
+    return positions

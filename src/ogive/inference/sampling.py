@@ -1,0 +1,103 @@
+"""Draw until every reported quantity has converged, retuning if that is too slow."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.inference.chains import Ensemble
+from ogive.inference.mode import find_mode
+from ogive.inference.problem import Problem
+from ogive.inference.target import Target
+from ogive.inference.warm_up import refit, warm_up
+from ogive.maths.convergence import LEAST_ESS, Diagnostics, diagnose
+from ogive.progress import Advance
+from ogive.threads import one_blas_thread
+
+type Report = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+_FIRST_DRAWS, _MOST_KEPT = 1200, 4000  # over all chains
+# For each attempt: the most iterations over all chains, the share of paths to reject, their length.
+_ATTEMPTS = ((8_000, 0.15, 1.0), (24_000, 0.07, 1.5), (160_000, 0.03, 2.5))
+_PATIENCE = 1e12  # operations, which is about a minute, after which no attempt goes on for long
+
+
+@dataclass(frozen=True)
+class Run:
+    theta: np.ndarray
+    hypers: np.ndarray
+    reported: np.ndarray
+    diagnostics: Diagnostics
+    passes: int
+
+    @property
+    def converged(self) -> bool:
+        return not self.diagnostics.failing().size
+
+
+def sample(
+    problem: Problem,
+    report: Report,
+    *,
+    seed: int,
+    draws: int | None = None,
+    chains: int = 4,
+    advance: Advance = lambda stage, done, total: None,
+) -> Run:
+    """Keep at least `draws` a chain. `report` maps theta and the hypers to what must converge."""
+    advance("Finding the peak", 0, 1)
+    target = Target(problem)
+    with one_blas_thread, np.errstate(all="ignore"):
+        ensemble = Ensemble(target, *find_mode(target), seed, chains)
+        for attempt, (most, rejection, turns) in enumerate(_ATTEMPTS):
+            ensemble.tuning.turns = turns
+            warm_up(ensemble, advance, rejection, effort=1 + 2 * attempt)
+            most = int(min(most, max(_PATIENCE / ensemble.cost(), 5 * _FIRST_DRAWS)))
+            is_last = attempt == len(_ATTEMPTS) - 1
+            run = _draw(ensemble, report, draws, chains, most, is_last, advance)
+            if run.converged or is_last:
+                break
+            ensemble.tuning.kicks = max(ensemble.tuning.kicks, 2)
+            refit(ensemble, np.concatenate([run.theta, run.hypers], axis=2), 200, 30)
+    return run
+
+
+def _draw(
+    ensemble: Ensemble,
+    report: Report,
+    least: int | None,
+    chains: int,
+    most: int,
+    is_last: bool,
+    advance: Advance,
+) -> Run:
+    """Extend the chains while they look set to converge within `most` iterations."""
+    size = ensemble.target.size
+    # The more quantities there are, the more draws it takes for none to fail R-hat by chance.
+    wanted = max(least or 0, math.ceil(_FIRST_DRAWS * max(1, math.log10(size) - 1) / chains))
+    room = max(2 * (least or 0), _MOST_KEPT // chains)
+    kept, thinning = np.empty((chains, 0, size + ensemble.target.start.size)), 1
+    suspects = np.zeros(0, dtype=int)
+    while True:
+        while wanted > room:
+            kept, wanted, thinning = kept[:, 1::2], math.ceil(wanted / 2), 2 * thinning
+        stage = "Sampling further" if kept.size else "Sampling"
+        new = ensemble.run(max(wanted - kept.shape[1], 1) * thinning, advance, stage)[0]
+        kept = np.concatenate([kept, new[:, thinning - 1 :: thinning]], axis=1)
+        theta, hypers = kept[..., :size], kept[..., size:]
+        reported = report(theta, hypers)
+        diagnostics = diagnose(reported[..., suspects])
+        if is_whole := not diagnostics.failing().size:
+            diagnostics = diagnose(reported)
+            suspects = diagnostics.failing()[:50]
+        if not suspects.size:
+            break
+        done = chains * kept.shape[1] * thinning
+        # R-hat is noisy at first, so the outlook goes by ESS: twice the least passes R-hat too.
+        needed = done * 2 * LEAST_ESS / np.nan_to_num(diagnostics.ess_bulk.min(), nan=1)
+        if done >= most or (needed > most and not is_last):
+            break
+        wanted = math.ceil(kept.shape[1] * np.clip(diagnostics.shortfall().max() ** 0.7, 1.2, 2))
+    diagnostics = diagnostics if is_whole else diagnose(reported)
+    return Run(theta, hypers, reported, diagnostics, round(ensemble.passes))
