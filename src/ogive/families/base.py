@@ -48,7 +48,7 @@ class Family(FamilyMaths):
             np.broadcast_shapes(*(argument.shape for argument in self.arguments))
         except (TypeError, ValueError) as error:
             raise ModelError(f"{family} takes numbers, or arrays that broadcast: {error}") from None
-        rules = [(p.domain.text, p.domain.holds) for p in self.parameters]
+        rules: list[tuple[str, Any]] = [(p.domain.text, p.domain.holds) for p in self.parameters]
         rules.append(("a whole number of 0 or more", lambda n: (n >= 0) & (n % 1 == 0)))
         for name, value, (text, holds) in zip(names, self.arguments, rules, strict=False):
             wrong = ~(holds(value) | np.isnan(value))
@@ -76,11 +76,22 @@ class Family(FamilyMaths):
         return f"{type(self).__name__}({', '.join(pairs)})"
 
     def _evaluate(self, formula: str, *values: ArrayLike) -> list[Any]:
-        return [each[()] for each in formula_of(type(self), formula)(*values, *self.arguments)]
+        family: type = type(self)
+        return [each[()] for each in formula_of(family, formula)(*values, *self.arguments)]
+
+    def _numbers(self, values: ArrayLike) -> np.ndarray:
+        try:
+            array = np.asarray(values, dtype=float)
+            np.broadcast(array, *self.arguments)
+        except (TypeError, ValueError) as error:
+            raise DataError(
+                f"{type(self).__name__} takes numbers that broadcast with its parameters: {error}"
+            ) from None
+        return array
 
     def logpdf(self, y: ArrayLike) -> Any:
         """The log density, or for a count the log probability."""
-        return self._evaluate("log_density", y)[0]
+        return self._evaluate("log_density", self._numbers(y))[0]
 
     def pdf(self, y: ArrayLike) -> Any:
         return np.exp(self.logpdf(y))
@@ -89,7 +100,7 @@ class Family(FamilyMaths):
 
     def log_tails_at(self, y: ArrayLike) -> list[Any]:
         """`logcdf` and `logsf` for the price of one."""
-        return self._evaluate("log_tails", y)
+        return self._evaluate("log_tails", self._numbers(y))
 
     def logcdf(self, y: ArrayLike) -> Any:
         return self.log_tails_at(y)[0]
@@ -105,7 +116,7 @@ class Family(FamilyMaths):
 
     def z(self, y: ArrayLike) -> Any:
         """The normal score of y, finite far out in the tails. Mass at y itself counts half."""
-        return self._evaluate("z", y)[0]
+        return self._evaluate("z", self._numbers(y))[0]
 
     def ppf(self, p: ArrayLike) -> Any:
         """The least y whose cdf reaches p."""
@@ -115,7 +126,7 @@ class Family(FamilyMaths):
         return self.at_log_tails(*self._log_tails_of(p, towards=1)[::-1])
 
     def _log_tails_of(self, p: ArrayLike, towards: int) -> tuple[np.ndarray, np.ndarray]:
-        p = np.asarray(p, dtype=float)
+        p = self._numbers(p)
         if self.support.discrete:  # so that a rounded cdf(k) leads back to k
             p = np.where((p > 0) & (p < 1), np.nextafter(p, towards), p)
         p = np.where((p >= 0) & (p <= 1), p, np.nan)

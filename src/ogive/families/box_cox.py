@@ -118,7 +118,7 @@ def _integrands(family: type[BoxCox]) -> Function:
 
 
 def _excess_moments(
-    family: type[BoxCox], others: tuple[np.ndarray, ...], wanted: list[np.ndarray]
+    family: type, others: tuple[np.ndarray, ...], wanted: list[np.ndarray]
 ) -> np.ndarray:
     """E(Y / mu - 1)^r for r = 1 and 2, by trapezia in s, where |t| = sigma e^(s - e^-s)."""
     needed = np.array(wanted).reshape(2, -1)

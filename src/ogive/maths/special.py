@@ -79,9 +79,7 @@ def _scaled_mills(z: float) -> float:
 
 @cache
 def _mills_coefficients() -> list[float]:
-    def of_mapped(points: np.ndarray) -> np.ndarray:
-        return np.array([_scaled_mills(5 * (1 + t) / (1 - t)) for t in points.tolist()])
-
+    of_mapped = np.vectorize(lambda t: _scaled_mills(5 * (1 + t) / (1 - t)))
     return list(chebyshev.cheb2poly(chebyshev.chebinterpolate(of_mapped, 23)))
 
 

@@ -81,7 +81,7 @@ class Conjugate(Prior):
             raise ModelError(f"The interval's ends must be {domain.text}, the lower one first.")
         wanted, link = NO(0, 1).ppf(tails), domain.link
 
-        def member(point: np.ndarray) -> Self:
+        def member(point: np.ndarray) -> Any:
             return cls._of_mean(float(link.invert(point[0])), math.exp(point[1]))
 
         ends = link.apply([lower, upper])

@@ -110,7 +110,7 @@ def _define(family: type[Family]) -> dict[str, type]:
         arguments = [*values, *(options.pop(n) for n in names[len(values) :] if n in options)]
         if len(arguments) != len(names) or not options.keys().isdisjoint(names):
             raise TypeError(f"{code} takes {', '.join(names)}.")
-        return super(base, cls).dist([as_doubles(each) for each in arguments], **options)  # type: ignore[arg-type]
+        return super(base, cls).dist([as_doubles(each) for each in arguments], **options)
 
     members = {
         "__module__": __name__,
