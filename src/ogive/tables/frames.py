@@ -193,9 +193,7 @@ def with_results(
     result = data.rename(columns=_names_for_clashes(list(data.columns), added.columns))
     if rows is not None:
         result = result.iloc[rows].reset_index(drop=True)
-    for column in added:
-        result[column.name] = _pandas_values(column)
-    return result
+    return sys.modules["pandas"].concat([result, to_pandas(added).set_axis(result.index)], axis=1)
 
 
 def _names_for_clashes(given: list[Any], added: list[str]) -> dict[str, str]:
