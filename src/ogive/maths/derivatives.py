@@ -26,6 +26,12 @@ def _beta_slopes(total: Expr, a: Expr, b: Expr, x: Expr, y: Expr) -> list[Value]
     return [_difference(total, 0), _difference(total, 1), *slopes]
 
 
+def _where_slopes(result: Expr, condition: Expr, a: Expr, b: Expr) -> list[Value]:
+    # A sum of comparisons stands for "or", and may exceed 1.
+    taken = condition if condition.op in ("less", "less_equal") else ops.where(condition, 1, 0)
+    return [0, taken, 1 - taken]
+
+
 def _polynomial_slope(result: Expr, x: Expr) -> list[Value]:
     return [ops.polynomial(x, [k * c for k, c in enumerate(result.detail)][1:] or [0])]
 
@@ -48,7 +54,7 @@ _SLOPES: dict[str, ops.Slopes] = {
     "less_equal": lambda result, a, b: [0, 0],
     "minimum": lambda result, a, b: [a <= b, a > b],
     "maximum": lambda result, a, b: [a >= b, a < b],
-    "where": lambda result, condition, a, b: [0, condition, 1 - condition],
+    "where": _where_slopes,
     "polynomial": _polynomial_slope,
     "gamma_series": _gamma_slopes,
     "beta_series": _beta_slopes,
