@@ -50,13 +50,28 @@ def test_fit_passes_on_its_options(run):
     rng = np.random.default_rng(1)
     data = pl.DataFrame({"x": rng.normal(size=300), "years": rng.uniform(1, 3, 300)})
     data.with_columns(n=rng.poisson(2 * data["years"])).write_csv("claims.csv")
-    options = ["--family", "PO", "--exposure", "years", "--where", "x > -1", "--seed", 7]
+    options = [
+        "--centiles",
+        "5,95",
+        "--title",
+        "Claims by x",
+        "--family",
+        "PO",
+        "--exposure",
+        "years",
+        "--where",
+        "x > -1",
+        "--seed",
+        7,
+    ]
     result = run("fit", "claims.csv", "n ~ x", *options, "--out", "a/b", "--json")
     expected = og.fit("n ~ x", "claims.csv", family="PO", exposure="years", where="x > -1", seed=7)
     summary = json.loads(result.out)
     assert summary["rows"] == (data["x"] > -1).sum()
     assert_frame_equal(pl.DataFrame(summary["summary"]), expected.summary())
     assert names_in("a/b") == FILES
+    assert set(pl.read_csv("a/b/centiles.csv")["centile"]) == {5, 95}
+    assert "Claims by x" in Path("a/b/report.html").read_text(encoding="utf-8")
 
 
 def test_a_subset_of_a_survey_keeps_the_whole_design(run):

@@ -9,7 +9,7 @@ import polars as pl
 
 import ogive as og
 from ogive.cli.inputs import condition, read_file, read_joined
-from ogive.cli.outputs import MODEL_FILE, guard, write_files, write_table
+from ogive.cli.outputs import MODEL_FILE, guard, presentation, write_files, write_table
 from ogive.errors import DataError, FileError
 from ogive.many.folder import INDEX
 
@@ -34,17 +34,15 @@ def centiles(options: Namespace) -> None:
     at = None if options.at is None else read_file(options.at, options)
     if options.lms:
         return write_table(model.lms_table(at), options)
-    percents, z = (
-        given and np.concatenate(given).tolist() for given in (options.centiles, options.z)
-    )
-    write_table(model.centiles(at, percents, z=z, prob=options.prob), options)
+    write_table(model.centiles(at, options.centiles, z=options.z, prob=options.prob), options)
 
 
 def report(options: Namespace) -> None:
     model, frame = _one_model(options), read_joined(options)
     if (test := condition(options)) is not None:
         frame = frame.filter(_matching(frame, test))
-    write_files({options.out: model.report(data=frame).encode()}, options)
+    page = model.report(data=frame, **presentation(options))
+    write_files({options.out: page.encode()}, options)
 
 
 def _one_model(options: Namespace) -> og.Fit:

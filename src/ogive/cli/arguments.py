@@ -1,9 +1,10 @@
 """The commands and their options."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import Action, ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ogive import __version__
 
@@ -13,6 +14,11 @@ _Y_HELP = "repeat it, or quote a pattern such as 'lh_*', for many outcomes"
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"ogive: error: {message}. See '{self.prog} --help'.\n")
+
+
+class _Flatten(Action):
+    def __call__(self, parser: Any, options: Any, lists: Any, option: Any = None) -> None:
+        setattr(options, self.dest, [value for values in lists for value in values])
 
 
 def build_parser() -> ArgumentParser:
@@ -41,6 +47,12 @@ def build_parser() -> ArgumentParser:
 def _demo(parser: ArgumentParser) -> None:
     _folder_options(parser, default="ogive-demo")
     _seed_option(parser)
+    parser.set_defaults(
+        title="Weight for age: an example from CDC's NHANES 2017-2018",
+        xlabel="Age (years)",
+        ylabel="Weight (kg)",
+        centiles=None,
+    )
 
 
 def _chart(parser: ArgumentParser) -> None:
@@ -52,7 +64,10 @@ def _chart(parser: ArgumentParser) -> None:
     column("--by", action="append", help="groups that each get their own curves, such as sex")
     column("--site", help="sites or scanners, whose effects are pooled")
     add("--family", metavar="NAME", help="such as BCPE; by default the data choose")
+    add("--monotone", choices=("increasing", "decreasing"), help="the median never turns back")
+    add("--power", type=float, metavar="P", help="smooth on x to this power; by default, chosen")
     _study_options(parser)
+    _label_options(parser)
     _folder_options(parser)
 
 
@@ -67,6 +82,7 @@ def _fit(parser: ArgumentParser) -> None:
     add("--draws", type=int, metavar="N", help="the least number of draws in each chain")
     add("--chains", type=int, metavar="N", help="the number of chains")
     _study_options(parser)
+    _label_options(parser)
     _folder_options(parser)
 
 
@@ -84,9 +100,8 @@ def _centiles(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", type=_path, help="a saved model")
     parser.add_argument("--at", type=_path, metavar="FILE", help="rows to tabulate at, not a grid")
     add = parser.add_mutually_exclusive_group().add_argument
-    several = partial(add, type=_numbers, nargs="+", metavar="N")
-    several("--centiles", help="percentages, such as 3 50 97")
-    several("--z", help="z-scores, such as -2 0 2")
+    _numbers_option(add, "--centiles", "percentages, such as 3 50 97")
+    _numbers_option(add, "--z", "z-scores, such as -2 0 2")
     add("--lms", action="store_true", help="give L, M and S, and their largest error in z")
     _reading_options(parser)
     _table_options(parser)
@@ -95,6 +110,7 @@ def _centiles(parser: ArgumentParser) -> None:
 def _report(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", type=_path, help="a saved model")
     _data_options(parser)
+    _label_options(parser)
     add = parser.add_argument_group("output").add_argument
     add("--out", type=_path, metavar="FILE", required=True, help="the HTML page to write")
     add("--force", action="store_true", help="replace an earlier result")
@@ -133,6 +149,17 @@ def _study_options(parser: ArgumentParser) -> None:
     column("--psu", help="primary sampling units")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="fit the outcomes on a Dask cluster")
     _seed_option(parser)
+
+
+def _label_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the chart and the report").add_argument
+    _numbers_option(add, "--centiles", "the percentages to show, such as 2.5,50,97.5")
+    for name in ("--title", "--xlabel", "--ylabel"):
+        add(name, metavar="TEXT")
+
+
+def _numbers_option(add: Callable[..., object], name: str, purpose: str) -> None:
+    add(name, type=_numbers, action=_Flatten, nargs="+", metavar="N", help=purpose)
 
 
 def _seed_option(parser: ArgumentParser) -> None:

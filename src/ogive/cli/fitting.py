@@ -11,10 +11,11 @@ import polars as pl
 import ogive as og
 from ogive.api.fitted import Fit
 from ogive.cli.inputs import condition, read_joined
-from ogive.cli.outputs import MODEL_FILE, guard, write_files, write_out
+from ogive.cli.outputs import MODEL_FILE, guard, presentation, write_files, write_out
 from ogive.errors import ModelError, listing
 from ogive.many.folder import INDEX
 from ogive.many.outcomes import fill_expression, select_outcomes, split_formula
+from ogive.results.centiles import Curves
 from ogive.storage import model_bytes
 from ogive.tables import csv_bytes, has_column
 
@@ -23,16 +24,16 @@ _SHARED = ("family", "exposure", "frequency", "censored", "seed")
 
 
 def demo(options: Namespace) -> None:
-    guard([options.out / name for name in _FILES], options)
     sample = og.datasets.growth().filter(pl.col("age") < 80)  # 80 stands for 80 or over
-    smooth = "s(age, by=sex, power=0.5)"
-    fitted = og.fit(f"weight ~ {smooth}", sample, family="BCPE", seed=options.seed)
-    _publish(fitted, options, title="Weight for age: an example from NHANES 2017-2018 (CDC)")
+    _run_one(
+        partial(og.fit, "weight ~ s(age, by=sex)", sample, family="BCPE", seed=options.seed),
+        options,
+    )
 
 
 def chart(options: Namespace) -> None:
     by = options.by if options.by is None or len(options.by) > 1 else options.by[0]
-    keywords = _keywords(options, "x", "site") | {"by": by}
+    keywords = _keywords(options, "x", "site", "monotone", "power") | {"by": by}
     frame = read_joined(options)
     if (outcome := _only_outcome(frame, options)) is None:
         _run_many(partial(og.chart_many, frame, **keywords), options)
@@ -75,19 +76,20 @@ def _only_outcome(frame: pl.DataFrame, options: Namespace) -> str | None:
 
 def _run_one(run: Callable[[], Fit], options: Namespace) -> None:
     guard([options.out / name for name in _FILES], options)
+    Curves.of(options.centiles, None)  # a wrong percentage should not cost a whole fit
     _publish(run(), options)
 
 
-def _publish(fitted: Fit, options: Namespace, title: str | None = None) -> None:
+def _publish(fitted: Fit, options: Namespace) -> None:
     from ogive.drawing import figure_bytes
     from ogive.report import render_report
 
-    check = fitted.check()
+    check, shown = fitted.check(), presentation(options)
     contents = (
         model_bytes(fitted.posterior),
-        csv_bytes(fitted.centiles()),
-        figure_bytes(fitted.plot(title=title), "png"),
-        render_report(fitted.posterior, fitted.observations, title=title, check=check).encode(),
+        csv_bytes(fitted.centiles(centiles=options.centiles)),
+        figure_bytes(fitted.plot(**shown), "png"),
+        render_report(fitted.posterior, fitted.observations, check=check, **shown).encode(),
     )
     files = {options.out / name: content for name, content in zip(_FILES, contents, strict=True)}
     write_files(files, options)

@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -14,6 +15,11 @@ from ogive.tables import csv_bytes, write_all
 
 MODEL_FILE = "model.ogive"
 _INPUT_OPTIONS = ("data", "model", "adapt", "at")
+
+
+def presentation(options: Namespace) -> dict[str, Any]:
+    """The keywords that a chart and a report share."""
+    return {name: getattr(options, name) for name in ("centiles", "title", "xlabel", "ylabel")}
 
 
 def guard(targets: Iterable[Path], options: Namespace, more_inputs: Iterable[Path] = ()) -> None:
