@@ -61,7 +61,13 @@ def lower(function: Function, singles: Sequence[bool]) -> tuple[Any, str]:
         f"    return {', '.join(f'y{k}.reshape({full}.shape)' for k in range(len(stores)))}",
     ]
     source = "\n".join(lines)
-    names = {"np": np, "copy": _copy, "workspace": _workspace, "execute": execute}
+    names = {
+        "__name__": __name__,
+        "np": np,
+        "copy": _copy,
+        "workspace": _workspace,
+        "execute": execute,
+    }
     values = {"code": code, "initial": initial, "unequal": "A formula's inputs differ in shape."}
     key = hashlib.sha256(Path(__file__).read_bytes() + code.tobytes() + initial.tobytes())
     key.update(f"{source} {cache_folder().name}".encode())
