@@ -67,12 +67,12 @@ def test_a_vague_prior_and_no_events_give_finite_draws():
     assert np.isfinite(fit.posterior.coefficients).all()
 
 
-def test_an_offset_is_not_conjugate(rows_of):
-    data = {"y": [40, 60], "years": [10, 40]}
+def test_a_survey_is_not_conjugate(rows_of):
+    data = {"y": [0, 4] * 200, "w": [1, 3] * 200}
     prior = {"mu": Gamma(shape=2, rate=1)}
-    fit = og.fit("y ~ offset(log(years))", data, family="PO", priors=prior, seed=1)
+    fit = og.fit("y ~ 1", data, family="PO", priors=prior, survey=og.Survey("w"), seed=1)
     assert fit.posterior.exact is None
-    assert np.exp(rows_of(fit)["mu.Intercept"]["mean"]) == pytest.approx(102 / 51, rel=0.03)
+    assert rows_of(fit)["mu"]["mean"] == pytest.approx(3, rel=0.02)
 
 
 def test_an_exact_fit_loads_no_compiler():

@@ -65,10 +65,12 @@ def test_many_zeros_and_ones_give_the_logistic_estimate(rows_of):
     assert effect["sd"] == pytest.approx(se, rel=0.1)
 
 
-def test_a_link_that_could_leave_the_domain_is_held_inside():
-    data = {"y": [0, 0, 0, 0, 1, 3, 4, 6], "x": np.arange(8)}
-    fit = og.fit("y ~ x", data, family="PO", links={"mu": "identity"}, seed=1)
-    assert (fit.posterior.coefficients[..., 0] > 0).all()
+def test_a_link_that_could_leave_the_domain_is_held_inside(rows_of):
+    data = {"y": [0, 0, 1, 0, 1]}
+    options = {"links": {"mu": "identity"}, "priors": {"mu.Intercept": og.priors.Normal(0, 100)}}
+    fit = og.fit("y ~ 1", data, family="PO", seed=1, **options)
+    assert fit.posterior.coefficients.min() > 0
+    assert rows_of(fit)["mu"]["mean"] == pytest.approx(stats.gamma(3, scale=1 / 5).mean(), rel=0.1)
 
 
 def test_censoring_matches_scipy(rows_of):

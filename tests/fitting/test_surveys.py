@@ -88,7 +88,7 @@ def test_more_coefficients_than_degrees_of_freedom_leave_no_direction_narrow(sam
     )
     ratios = np.linalg.eigvals(np.linalg.solve(weighted, corrected)).real
     assert ratios.min() > 0.5
-    assert 1 < np.median(ratios) < 1.5
+    assert 1 < ratios.mean() < 1.6  # clusters widen only the two intercepts, and t all
 
 
 def test_group_effects_and_censoring_are_corrected_as_fixed_effects_are(sample):

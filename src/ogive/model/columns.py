@@ -13,7 +13,7 @@ _SIDES = {"-1": -1, "left": -1, "0": 0, "none": 0, "1": 1, "right": 1}
 def read_response(
     response: Expression, censored: str | None, frame: pl.DataFrame
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The values, and each one's side: -1 if the truth lies below it, 1 if above, NaN if unknown."""
+    """The values, and their sides: -1 if the truth lies below, 1 if above, NaN if unknown."""
     if response.column is None:
         y, typed = evaluate(response, frame), np.zeros(frame.height, dtype=np.int8)
     else:

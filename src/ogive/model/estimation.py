@@ -29,7 +29,7 @@ def estimate(
     model = layout.model
     exact = exact_posterior(request, model, observations) if request.exact else None
     if exact is None:
-        coefficients, scales, converged = _sample(request, observations, layout, advance)
+        coefficients, scales, converged = sample_layout(request, observations, layout, advance)
     else:
         coefficients = exact_draws(exact, model, request)
         scales, converged = coefficients[..., :0], True
@@ -41,6 +41,8 @@ def estimate(
         seed=request.seed,
         converged=converged,
         survey=request.survey,
+        where=request.where,
+        stated_priors={name: str(prior) for name, prior in request.priors.items()},
         design_df=design.degrees_of_freedom(observations.counts) if design else None,
         exact=exact,
         fingerprint=observations.fingerprint,
@@ -49,7 +51,7 @@ def estimate(
     return Posterior(model, coefficients, scales, record), observations, layout
 
 
-def _sample(
+def sample_layout(
     request: Request, observations: Observations, layout: Layout, advance: Advance
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     from ogive.inference.sampling import sample
@@ -87,7 +89,7 @@ def _design_notes(observations: Observations) -> list[str]:
     if lonely := int(np.sum(design.unit_counts[np.unique(design.strata)] == 1)):
         notes.append(
             f"{lonely:,} of the survey's strata {'has' if lonely == 1 else 'have'} one sampling "
-            "unit. Such a unit is compared with the whole sample, which errs towards wide intervals."
+            "unit. Such a unit is compared with the whole sample, which widens the intervals."
         )
     if (df := design.degrees_of_freedom(observations.counts)) < _FEW_DESIGN_DF:
         notes.append(

@@ -45,6 +45,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     seed: int = 0
     converged: bool = True
     survey: Survey | None = None
+    where: str | None = None
+    stated_priors: dict[str, str] = {}  # the user's own, by the names given
     design_df: int | None = None
     exact: Exact | None = None
     fingerprint: str = ""  # equal for fits to the same responses

@@ -93,7 +93,7 @@ class Request:
             )
         if self.where is not None and not isinstance(self.where, str):
             raise ModelError(
-                f"where= takes a condition in quotes, such as 'age >= 20', not {_brief(self.where)}."
+                f"where= takes a condition such as 'age >= 20', not {_brief(self.where)}."
             )
         for name, text in self.formulas.items():
             self._parameter(name, "formula")

@@ -16,8 +16,8 @@ from ogive.inference.target import Target
 from ogive.model.observations import Observations
 from ogive.model.survey_scores import ScoreVariance
 
-_ROWS_TIMES_DRAWS = 400_000  # many rows vary little from draw to draw, so they need few draws
-_FEWEST_DRAWS, _MOST_DRAWS = 4, 100
+_ROWS_TIMES_DRAWS = 80_000  # many rows vary little from draw to draw, so they need few draws
+_FEWEST_DRAWS, _MOST_DRAWS = 6, 64
 
 
 class DesignCorrection:

@@ -11,7 +11,7 @@ from ogive.tables import labels, levels
 
 @dataclass(frozen=True, eq=False)
 class SurveyDesign:
-    """Taking rows keeps `unit_counts`, so a unit with no rows left still counts, with a total of 0."""
+    """Taking rows keeps `unit_counts`, so a unit with no rows left counts as a total of 0."""
 
     strata: np.ndarray  # each row's stratum, from 0; -1 if it is missing
     psu: np.ndarray | None  # each row's unit, numbered across strata; None if rows are the units
