@@ -18,6 +18,7 @@ import matplotlib.figure
 import numpy as np
 from matplotlib import font_manager, style
 from matplotlib.axes import Axes
+from matplotlib.gridspec import SubplotParams
 
 from ogive.errors import FileError, listing
 from ogive.tables import write_atomically
@@ -98,6 +99,7 @@ class Sheet:
     caption: str = ""
     size: tuple[float, float] = (5.2, 4.2)  # of one panel, in inches
     columns: int = 3  # at most
+    margins: SubplotParams | None = None  # if known; measuring the labels doubles the time
 
     def draw(self, path: Destination = None, title: str | None = None) -> Figure:
         """The panels as one figure, saved if there is a path."""
@@ -105,7 +107,11 @@ class Sheet:
         columns = math.ceil(len(self.panels) / rows)
         width = self.size[0] * columns
         with _styled():
-            figure = Figure((width, self.size[1] * rows + 0.3), layout="constrained")
+            figure = Figure(
+                (width, self.size[1] * rows + 0.3),
+                layout=None if self.margins else "constrained",
+                subplotpars=self.margins,
+            )
             for position, panel in enumerate(self.panels, start=1):
                 panel(figure.add_subplot(rows, columns, position))
             if title:

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
+from matplotlib.gridspec import SubplotParams
 
-from ogive.drawing import BLUE, GREY, INK, RED, SKY, Destination, Figure, Sheet, plain
+from ogive.drawing import BLUE, GREY, INK, RED, SKY, Destination, Figure, Panel, Sheet, plain
 from ogive.plots.wording import ordinal, sentences
 
 if TYPE_CHECKING:
     from ogive.checks.outcome import Check
 
-_SIZE = (3.4, 2.5)
+_SIZE = (3.2, 2.3)
+_MARGINS = SubplotParams(left=0.24, bottom=0.18, right=0.98, top=0.85)  # of a worm drawn alone
 
 
 def plot_check(check: "Check", path: Destination = None) -> Figure:
@@ -26,11 +28,7 @@ def plot_check(check: "Check", path: Destination = None) -> Figure:
 
 def check_sheets(check: "Check") -> list[Sheet]:
     """The check of all rows together, and then the worm of each part of the data."""
-    whole, *parts = worms = check.worm.partition_by("panel")
-    # The far ends of a worm are mostly noise, and would flatten the rest.
-    reach = max(worm["deviation"].abs().quantile(0.95) or 0 for worm in worms)
-    typical = max(worm["upper"].quantile(0.9) or 0 for worm in worms)
-    worm = partial(_worm, reach=1.3 * max(reach, typical, 0.05))
+    whole, *parts = check.worm.partition_by("panel")
     if check.is_count:
         first = partial(_rootogram, table=check.rootogram, response=check.response)
         caption = "Each observed count hangs from the expected one, and should end in the grey bar."
@@ -41,10 +39,17 @@ def check_sheets(check: "Check") -> list[Sheet]:
         "A worm should stay within its 95% band: a shift means a wrong location, a slope a wrong "
         "spread, a U wrong skewness and an S wrong tails."
     )
-    sheets = [Sheet([first, partial(worm, table=whole)], sentences(caption, reading), (4.6, 2.9))]
+    sheets = [Sheet([first, *_worms([whole])], sentences(caption, reading), (4.6, 2.9))]
     if parts:
-        sheets.append(Sheet([partial(worm, table=part) for part in parts], size=_SIZE))
+        sheets.append(Sheet(_worms(parts), size=_SIZE, margins=_MARGINS))
     return sheets
+
+
+def _worms(tables: list[pl.DataFrame]) -> list[Panel]:
+    """On one scale, which ignores their far ends: those are mostly noise."""
+    sizes = [pl.col("deviation").abs().quantile(0.95), pl.col("upper").quantile(0.9)]
+    reach = 1.3 * max(max(table.select(sizes).fill_null(1).row(0)) for table in tables)
+    return [partial(_worm, table=table, reach=reach) for table in tables]
 
 
 def _worm(axes: Axes, table: pl.DataFrame, reach: float) -> None:
@@ -53,12 +58,13 @@ def _worm(axes: Axes, table: pl.DataFrame, reach: float) -> None:
     )
     axes.fill_between(expected, lower, upper, color=GREY, alpha=0.2, linewidth=0)
     axes.axhline(0, color=GREY, linewidth=0.8)
+    axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
     beyond = np.abs(deviation) > reach
     axes.plot(expected[~beyond], deviation[~beyond], "o", color=BLUE, markersize=2.5)
     for sign, marker in ((1, "^"), (-1, "v")):
         off = expected[beyond & (np.sign(deviation) == sign)]
         axes.plot(off, np.full(off.size, sign * reach), marker, color=RED, markersize=3.5)
-    axes.set_title(plain(table["label"][0], 34), size=9.5)
+    axes.set_title(plain(table["label"][0], 29), size=9.5)
     axes.set(xlabel="Expected z", ylabel="Deviation in z", ylim=(-1.06 * reach, 1.06 * reach))
 
 

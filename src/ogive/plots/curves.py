@@ -12,6 +12,7 @@ from ogive.drawing import BLUE, Sheet, plain
 from ogive.plots.points import MOST_DRAWN, Cloud, Group, Points
 from ogive.plots.wording import counted, ordinal, sentences, settings
 
+FEW_CENTILES = (3, 50, 97)
 _LABEL_GAP = 0.038  # of the panel's height
 _REACH = 0.75  # how far beyond the curves the axis follows the data, in spans of the curves
 
@@ -45,8 +46,10 @@ def centile_sheet(
     """Each table has "x", "centile" and "estimate", and may have "lower" and "upper"."""
     groups = [group for group, _ in tables]
     behind, on_top = ([p.cloud(x, g) for g in groups] if p else [] for p in (data, patient))
+    jitter = _jitter(behind)
+    behind = [cloud.jittered(jitter) for cloud in behind]
     everything = pl.concat(table for _, table in tables)
-    x_limits = padded(np.concatenate([everything["x"], *(c.x for c in on_top)]), 0.015)
+    x_limits = padded(np.concatenate([everything["x"], *(c.x for c in behind + on_top)]), 0.015)
     y_limits = _y_limits(everything["estimate"].to_numpy(), behind, on_top)
 
     def panel(axes: Axes, position: int) -> None:
@@ -60,12 +63,14 @@ def centile_sheet(
         if on_top:
             on_top[position].draw_on_top(axes)
         axes.set(xlim=x_limits, ylim=y_limits)
+        axes.locator_params(steps=[1, 2, 5, 10])
         name_axes(axes, group, *axis_labels)
         _label_ends(axes, curves)
 
     hidden = sum(((c.y < y_limits[0]) | (c.y > y_limits[1])).sum() for c in behind)
     caption = sentences(
         caption,
+        jitter and f"Points with the same {x} are spread sideways a little.",
         any(c.size > MOST_DRAWN for c in behind)
         and f"A panel shows a random {MOST_DRAWN:,} of its rows at most.",
         hidden and f"Off the scale: {counted(hidden, 'point')}.",
@@ -74,12 +79,21 @@ def centile_sheet(
     return Sheet([partial(panel, position=i) for i in range(len(tables))], caption, size)
 
 
-def name_axes(axes: Axes, group: Group, xlabel: str, ylabel: str) -> None:
-    axes.set_title(plain(settings(group)))
+def name_axes(axes: Axes, group: Group, xlabel: str, ylabel: str, pad: float = 6) -> None:
+    axes.set_title(plain(settings(group)), pad=pad)
     axes.set(xlabel=plain(xlabel), ylabel=plain(ylabel))
     handles, names = axes.get_legend_handles_labels()
     if by_name := dict(zip(names, handles, strict=True)):
         axes.legend(by_name.values(), by_name, loc="best")
+
+
+def _jitter(clouds: list[Cloud]) -> float:
+    """How far to move points sideways, if x is so rounded that they would hide each other."""
+    x = np.concatenate([[], *(cloud.x for cloud in clouds)])
+    distinct = np.unique(x)
+    if not 1 < distinct.size < min(x.size / (10 * len(clouds) or 1), 120):
+        return 0
+    return min(0.35 * np.diff(distinct).min(), 0.012 * np.ptp(distinct))
 
 
 def padded(values: np.ndarray, share: float) -> tuple[float, float]:

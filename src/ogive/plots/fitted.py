@@ -10,7 +10,7 @@ from ogive.errors import DataError, ModelError, name_rows
 from ogive.model.observations import Observations, observe_new
 from ogive.model.posterior import Posterior
 from ogive.model.structure import Model
-from ogive.plots.curves import centile_sheet
+from ogive.plots.curves import FEW_CENTILES, centile_sheet
 from ogive.plots.effects import effect_sheet
 from ogive.plots.histograms import histogram_sheet
 from ogive.plots.layout import ChartLayout
@@ -66,6 +66,8 @@ def fit_sheet(
     if layout.unit and not wants_centiles:
         return rate_sheet(posterior, observations, layout, prob, xlabel, ylabel)
 
+    if centiles is None and posterior.model.distribution.support.discrete:
+        centiles = FEW_CENTILES  # more would share their steps
     along, data = layout.along.name, None
     # Rows with other covariates, exposures or trials are not comparable with these curves.
     if observations is not None and not layout.held and not layout.unit:

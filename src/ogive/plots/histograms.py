@@ -12,7 +12,7 @@ from ogive.drawing import BLUE, GREY, ORANGE, Sheet
 from ogive.families.base import Family
 from ogive.model.observations import Observations
 from ogive.model.posterior import Posterior
-from ogive.plots.curves import Curve, name_axes, padded
+from ogive.plots.curves import FEW_CENTILES, Curve, name_axes, padded, spaced
 from ogive.plots.layout import ChartLayout
 from ogive.plots.points import Cloud, Points
 from ogive.plots.wording import ordinal, percentage, sentences
@@ -21,6 +21,7 @@ from ogive.results.draws import Predictions
 from ogive.results.ranks import median_and_ends
 
 _DRAWS, _SIZES, _MOST_BARS = 199, 40, 60
+_LABEL_GAP = 0.075  # of the panel's width
 
 
 def histogram_sheet(
@@ -52,7 +53,7 @@ def histogram_sheet(
     edges = _edges(low, high, _MOST_BARS if support.discrete else int(bars), support.discrete)
     marks = None
     if percents is not None or not (support.discrete or layout.unit):
-        marks = Curves.of((3, 50, 97) if percents is None else percents, None)
+        marks = Curves.of(FEW_CENTILES if percents is None else percents, None)
 
     def panel(axes: Axes, position: int) -> None:
         group, distribution = layout.panels[position][0], fitted[position]
@@ -65,14 +66,18 @@ def histogram_sheet(
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         else:
             curve.draw(axes, label="fitted")
-        if marks is not None:
-            _mark_centiles(axes, distribution, marks)
         if patient is not None:
             rows = patient.within(group)
             Cloud(patient.y[rows], 0 * rows, 0 * rows, rows.size).draw_on_top(axes)
         axes.set(xlim=edges[[0, -1]], ylim=(0, 1.06 * axes.get_ylim()[1]))
+        if marks is not None:
+            _mark_centiles(axes, distribution, marks)
         name_axes(
-            axes, group, xlabel or layout.response, "Share" if support.discrete else "Density"
+            axes,
+            group,
+            xlabel or layout.response,
+            "Share" if support.discrete else "Density",
+            pad=16,
         )
 
     caption = sentences(
@@ -137,10 +142,11 @@ def _draw_bars(axes: Axes, data: Observations, rows: np.ndarray, edges: np.ndarr
 
 def _mark_centiles(axes: Axes, distribution: Family, marks: Curves) -> None:
     found = np.nanmedian(distribution.at_log_tails(*marks.log_tails[:, :, None, None]), axis=(1, 2))
-    for value in found:
-        axes.axvline(value, color=BLUE, linewidth=0.8, linestyle=":")
-    top = axes.secondary_xaxis("top")
-    top.set_xticks(
-        found, [ordinal(each) for each in marks.columns["centile"]], color=BLUE, size=8.5
-    )
-    top.spines["top"].set_visible(False)
+    low, high = axes.get_xlim()
+    places = (found - low) / (high - low)
+    shown = np.flatnonzero((places >= 0) & (places <= 1))
+    shown = shown[np.argsort(places[shown])]
+    for i, place in zip(shown, spaced(places[shown], _LABEL_GAP), strict=True):
+        axes.axvline(found[i], color=BLUE, linewidth=0.8, linestyle=":")
+        name = ordinal(marks.columns["centile"][i])
+        axes.text(place, 1.01, name, transform=axes.transAxes, ha="center", color=BLUE, size=8.5)

@@ -27,7 +27,7 @@ class ChartLayout:
         x: str | None = None,
         patient: Points | None = None,
         *,
-        points: int = 160,
+        points: int = 120,
         rounded: bool = False,
     ) -> Self:
         table = grid(model, x, points, rounded=rounded)

@@ -1,7 +1,7 @@
 """Measurements to draw under or over a fit."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -47,6 +47,11 @@ class Cloud:
     y: np.ndarray
     side: np.ndarray
     size: int
+
+    def jittered(self, reach: float) -> "Cloud":
+        return replace(
+            self, x=self.x + reach * np.random.default_rng(0).uniform(-1, 1, self.x.size)
+        )
 
     def draw_behind(self, axes: Axes) -> None:
         crowding = np.log10(max(self.x.size, 1))
