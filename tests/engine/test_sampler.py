@@ -116,9 +116,10 @@ def test_correlated_effects_match_quadrature(grouped):
     assert_means(result.hypers, [np.sum(weights * rho), np.sum(weights * tilt)])
 
 
-def test_one_pass_draws_are_exact():
+@pytest.mark.parametrize("rows", [20_000, 70_000], ids=["in one pass", "steered by a sketch"])
+def test_shortcuts_for_many_rows_are_exact(rows):
     rng = np.random.default_rng(4)
-    exposure = rng.uniform(0, 1e-4, 200_000)
+    exposure = rng.uniform(0, 20 / rows, rows)
     y = rng.poisson(2 * exposure).astype(float)
     index = np.zeros(y.size, int)
     design = Design(np.arange(y.size), index[:, None], np.ones((y.size, 1)))
@@ -126,7 +127,9 @@ def test_one_pass_draws_are_exact():
     data = {Y: y, size: exposure}
     part = Part(Y * ETA - size * m.exp(ETA), {ETA: [design]}, data, np.ones(y.size))
     result = run(Problem([part], identity(1), prior([np.inf])))
-    assert result.passes < 1.2 * result.theta.size
+    levels = np.array([0.02, 0.5, 0.98])
+    quantiles = stats.gamma.ppf(levels, y.sum()) / exposure.sum()
+    assert_means(1.0 * (np.exp(result.theta) < quantiles), levels)
     assert_means(np.exp(result.theta), y.sum() / exposure.sum())
 
 

@@ -17,16 +17,18 @@ _BATCH_COST = 1e9  # operations between returns to Python, for the progress bar 
 
 @dataclass
 class Tuning:
-    kicks: float = 2  # on average, in a quarter turn; 0 is one pass per draw
+    kicks: float = 2  # on average, in a quarter turn
     turns: float = 1  # the mean length of a path, in quarter turns
-    blocks: int = 1
-    stride: float = 1
+    blocks: int = 1  # of hyperparameters
+    stride: float = 1  # of their proposals
+    quick: float = 0  # the share of iterations that test a draw from the surrogate, in one pass
 
 
 class Chain:
     def __init__(self, target: Target, seed: np.random.SeedSequence) -> None:
         self._target, self._rng = target, np.random.default_rng(seed)
         self._map, self._prior = target.new_map(), target.new_prior()
+        self._rows, self._maps = (target.likelihood.rows,) * 2, (self._map,) * 2
         self._vectors, self._hypers = np.zeros((6, target.size)), np.zeros((2, target.start.size))
         self._likelihood = -math.inf
 
@@ -45,6 +47,11 @@ class Chain:
                 break
         self._vectors[moves.THETA], self._hypers[moves.NOW] = theta, hypers
 
+    def judge_by(self, exact: Target) -> None:
+        self._rows = exact.likelihood.rows, self._rows[1]
+        self._maps = exact.new_map(), self._map
+        self._likelihood = exact.value(self._vectors[moves.THETA], self._maps[0])
+
     def _plan(self, tuning: Tuning, length: int) -> moves.Plan:
         rng, count = self._rng, self._hypers.shape[1]
         turns = tuning.turns * rng.uniform(0.75, 1.25, length)
@@ -53,13 +60,15 @@ class Chain:
         # A few paths take fine steps, to get in and out of corners where the usual step fails.
         fineness = np.where(rng.random(length) < (0.04 if tuning.kicks < 4 else 0.1), 4, 1)
         kicks = np.floor(tuning.kicks * turns * fineness + rng.random(length)).astype(np.int64)
+        is_quick = rng.random(length) < tuning.quick
         return moves.Plan(
             orders=rng.permuted(np.tile(np.arange(count), (length, 1)), axis=1),
-            blocks=tuning.blocks,
+            blocks=np.where(is_quick, 0, min(tuning.blocks, count)),
             uniforms=rng.random((length, count, moves.UNIFORMS)),
             momenta=rng.standard_normal((length, self._target.size)),
-            angles=turns * math.pi / 2 if tuning.kicks else np.full(length, math.pi / 2),
-            kicks=np.maximum(kicks, 1) if tuning.kicks else kicks,
+            angles=np.where(is_quick, 1, turns) * math.pi / 2,
+            kicks=np.where(is_quick, 0, np.maximum(kicks, 1)),
+            coins=rng.random(length) < 0.5,
             thresholds=rng.random(length),
         )
 
@@ -70,8 +79,8 @@ class Chain:
         draws = np.empty((length, self._target.size + self._hypers.shape[1]))
         record = np.empty((length, 4))
         moves.iterate(
-            self._target.likelihood.rows,
-            self._map,
+            self._rows,
+            self._maps,
             self._prior,
             surrogate,
             grids,
@@ -94,6 +103,7 @@ class Ensemble:
         self, target: Target, surrogate: Surrogate, peak: np.ndarray, seed: int, count: int
     ) -> None:
         self.target, self.tuning, self.passes = target, Tuning(), 0.0
+        self._value_cost = target.likelihood.cost
         self.use(surrogate, peak)
         self._chains = [Chain(target, each) for each in np.random.SeedSequence(seed).spawn(count)]
         in_parallel(lambda chain: chain.scatter(surrogate, self.grids, peak), self._chains)
@@ -102,18 +112,24 @@ class Ensemble:
         self.surrogate = surrogate
         self.grids = Marginal(self.target, surrogate).grids(hypers, self.tuning.stride)
 
-    def _passes_each(self) -> float:
-        tuning = self.tuning
-        blocks = min(tuning.blocks, self.target.start.size) if tuning.kicks else 0
-        return 1 + blocks + tuning.kicks * tuning.turns
+    def judge_by(self, exact: Target) -> None:
+        """Accept or reject by `exact` from now on, so that the target so far only steers."""
+        self._value_cost = exact.likelihood.cost
+        in_parallel(lambda chain: chain.judge_by(exact), self._chains)
+
+    def _passes_each(self) -> tuple[float, float]:
+        """The values and the gradients in one iteration."""
+        tuning, share = self.tuning, 1 - self.tuning.quick
+        blocks = min(tuning.blocks, self.target.start.size)
+        return 1 + share * blocks, share * tuning.kicks * tuning.turns
 
     def cost(self) -> float:
         """About how many operations one iteration of one chain takes."""
         size, shared = self.target.size, self.target.shared
+        values, gradients = self._passes_each()
         algebra = (self.target.start.size + 2) * shared**2 * (size / 10 + 10)
-        return (
-            self._passes_each() * (self.target.likelihood.cost + 8 * size * (shared + 20)) + algebra
-        )
+        algebra += (values + gradients) * 8 * size * (shared + 20)
+        return algebra + values * self._value_cost + gradients * self.target.likelihood.cost
 
     def run(self, length: int, advance: Advance, stage: str) -> tuple[np.ndarray, np.ndarray]:
         """The draws and the records, with chains along the first axis."""
@@ -122,7 +138,7 @@ class Ensemble:
             advance(stage, done, length)
             batches.append(self._batch(min(most, length - done)))
         advance(stage, length, length)
-        self.passes += length * len(self._chains) * self._passes_each()
+        self.passes += length * len(self._chains) * sum(self._passes_each())
         draws, records = (np.concatenate(each, axis=1) for each in zip(*batches, strict=True))
         return draws, records
 

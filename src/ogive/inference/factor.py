@@ -115,16 +115,11 @@ def _eliminate_groups(surrogate: Surrogate, prior: Prior, factor: Factor) -> Non
     for i in range(size):
         copy(factor.complement[i], surrogate.shared[i], i + 1)
     if count and size:
-        upper, plain, n, k = (
-            factor.integers,
-            factor.integers[1:],
-            factor.integers[2:],
-            factor.integers[3:],
-        )
-        _subtract_square(
-            upper.ctypes, plain.ctypes, n.ctypes, k.ctypes, factor.signs.ctypes, factor.cross.ctypes,
-            n.ctypes, factor.signs[1:].ctypes, factor.complement.ctypes, n.ctypes,
-        )  # fmt: skip
+        upper, plain = factor.integers.ctypes, factor.integers[1:].ctypes
+        n, k = factor.integers[2:].ctypes, factor.integers[3:].ctypes
+        minus, plus = factor.signs.ctypes, factor.signs[1:].ctypes
+        cross, complement = factor.cross.ctypes, factor.complement.ctypes
+        _subtract_square(upper, plain, n, k, minus, cross, n, plus, complement, n)
 
 
 @inner

@@ -1,4 +1,4 @@
-"""The hyperparameters' marginal density under a surrogate: its peak, and proposals that follow it."""
+"""The hyperparameters' marginal density under a surrogate: its peak, and proposals from it."""
 
 import numpy as np
 

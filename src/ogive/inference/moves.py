@@ -22,7 +22,6 @@ PATH_ACCEPTANCE, SCALE_ACCEPTANCE, REMAINDER, LIKELIHOOD = range(4)
 # The uniform numbers that each hyperparameter takes in an iteration.
 _KIND, _POSITION, _INNER, _OUTER, _STEP, _CENTRED = range(6)
 UNIFORMS = 6
-_WALK_SHARE = 0.1
 
 
 class Grids(NamedTuple):
@@ -38,11 +37,12 @@ class Plan(NamedTuple):
     """Everything random or tuned in a run of iterations."""
 
     orders: np.ndarray  # of the hyperparameters
-    blocks: int  # into which they are split, each with its own accept step
+    blocks: np.ndarray  # each with its own accept step; with none, they share that of z
     uniforms: np.ndarray
     momenta: np.ndarray
     angles: np.ndarray
-    kicks: np.ndarray  # with none, z and the hyperparameters move together in one pass
+    kicks: np.ndarray
+    coins: np.ndarray
     thresholds: np.ndarray
 
 
@@ -81,8 +81,8 @@ def _rotate(z: np.ndarray, momentum: np.ndarray, angle: float) -> None:
 
 @entry
 def iterate(
-    rows: Rows,
-    to: Map,
+    rows: tuple[Rows, Rows],
+    maps: tuple[Map, Map],
     prior: Prior,
     surrogate: Surrogate,
     grids: Grids,
@@ -94,7 +94,10 @@ def iterate(
     draws: np.ndarray,
     record: np.ndarray,
 ) -> None:
-    """Run on from the theta and hyperparameters given, which have this log-likelihood."""
+    """Run on from the theta and hyperparameters given, which have this log-likelihood.
+
+    The first of `rows` and `maps` give values. The second give gradients, and may be a sketch.
+    """
     theta, z, new_theta, new_z = vectors[THETA], vectors[Z], vectors[NEW_THETA], vectors[NEW_Z]
     momentum, force, now, trial = vectors[MOMENTUM], vectors[FORCE], hypers[NOW], hypers[TRIAL]
     size, count, slot = theta.size, now.size, 0
@@ -118,11 +121,11 @@ def iterate(
         remainder = likelihood + density - logs[0] - logs[1] + 0.5 * dot(z, z, size)
 
         # Then each block of them moves with z fixed, and last z moves along a path.
-        blocks = min(plan.blocks, count) if kicks else 0
+        blocks = plan.blocks[t]
         record[t, SCALE_ACCEPTANCE] = 0.0
         for block in range(blocks + 1):
             is_path = block == blocks
-            first, last = 0, 0 if kicks else count
+            first, last = 0, 0 if blocks else count
             if not is_path:
                 first, last = block * count // blocks, (block + 1) * count // blocks
             copy(trial, now, count)
@@ -145,7 +148,6 @@ def iterate(
             if moved and not is_ready:
                 factorise(surrogate, prior, trial, factors[1 - slot])
             new_slot = 1 - slot if moved else slot
-            factor = factors[new_slot]
 
             # The normal part of the motion is a rotation; only the remainder needs kicks.
             copy(new_z, z, size)
@@ -156,10 +158,13 @@ def iterate(
             new_remainder = new_likelihood = -math.inf
             for step in range(steps + 1):
                 _rotate(new_z, momentum, angle / 2 if steps and step % steps == 0 else angle)
+                # Kicks use the old or the new hyperparameters by a coin, to be reversible.
+                is_new = step == steps or plan.coins[t]
+                factor = factors[new_slot if is_new else slot]
                 place(surrogate, factor, new_z, new_theta)
                 mode = GRADIENT if step < steps else VALUE
-                new_likelihood = log_likelihood(rows, to, new_theta, mode, force)
-                density = log_prior(prior, trial, new_theta, force)
+                new_likelihood = log_likelihood(rows[mode], maps[mode], new_theta, mode, force)
+                density = log_prior(prior, trial if is_new else now, new_theta, force)
                 if step == steps:
                     new_remainder = new_likelihood + density - factor.logs[0] - factor.logs[1]
                     new_remainder += 0.5 * dot(new_z, new_z, size)

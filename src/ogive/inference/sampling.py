@@ -1,16 +1,18 @@
 """Draw until every reported quantity has converged, retuning if that is too slow."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from ogive.inference.chains import Ensemble
+from ogive.inference.factor import link_lapack
 from ogive.inference.mode import find_mode
 from ogive.inference.problem import Problem
+from ogive.inference.reduction import is_reducible, sketch, subsample, ungrouped
 from ogive.inference.target import Target
-from ogive.inference.warm_up import refit, warm_up
+from ogive.inference.warm_up import refit, warm_up, warm_up_on_sketch
 from ogive.maths.convergence import LEAST_ESS, Diagnostics, diagnose
 from ogive.progress import Advance
 from ogive.threads import one_blas_thread
@@ -47,20 +49,36 @@ def sample(
 ) -> Run:
     """Keep at least `draws` a chain. `report` maps theta and the hypers to what must converge."""
     advance("Finding the peak", 0, 1)
-    target = Target(problem)
+    link_lapack()
     with one_blas_thread, np.errstate(all="ignore"):
-        ensemble = Ensemble(target, *find_mode(target), seed, chains)
-        for attempt, (most, rejection, turns) in enumerate(_ATTEMPTS):
-            ensemble.tuning.turns = turns
-            warm_up(ensemble, advance, rejection, effort=1 + 2 * attempt)
+        for ensemble, most, is_last in _attempts(problem, seed, chains, advance):
             most = int(min(most, max(_PATIENCE / ensemble.cost(), 5 * _FIRST_DRAWS)))
-            is_last = attempt == len(_ATTEMPTS) - 1
             run = _draw(ensemble, report, draws, chains, most, is_last, advance)
             if run.converged or is_last:
                 break
-            ensemble.tuning.kicks = max(ensemble.tuning.kicks, 2)
             refit(ensemble, np.concatenate([run.theta, run.hypers], axis=2), 200, 30)
     return run
+
+
+def _attempts(
+    problem: Problem, seed: int, chains: int, advance: Advance
+) -> Iterator[tuple[Ensemble, int, bool]]:
+    """Tuned chains, ever more careful, with their most iterations and whether they are the last."""
+    if is_reducible(problem):
+        target = Target(ungrouped(problem))
+        peak = find_mode(target, near=find_mode(Target(subsample(target.problem))))
+        ensemble = Ensemble(sketch(target, *peak), *peak, seed, chains)
+        if warm_up_on_sketch(ensemble, target, advance):
+            yield ensemble, _ATTEMPTS[0][0], False
+    else:
+        target = Target(problem)
+        peak = find_mode(target)
+    ensemble = Ensemble(target, *peak, seed, chains)
+    for attempt, (most, rejection, turns) in enumerate(_ATTEMPTS):
+        tuning = ensemble.tuning
+        tuning.turns, tuning.quick, tuning.blocks = turns, 0, max(tuning.blocks, 1)
+        warm_up(ensemble, advance, rejection, effort=1 + 2 * attempt)
+        yield ensemble, most, attempt == len(_ATTEMPTS) - 1
 
 
 def _draw(

@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 
 from ogive.inference import density
-from ogive.inference.factor import link_lapack
 from ogive.inference.problem import Bent, Problem, bend_function
 from ogive.kernels.likelihood import Likelihood
 from ogive.kernels.loops import GRADIENT, VALUE
@@ -26,12 +25,11 @@ def _program(
 
 class Target:
     def __init__(self, problem: Problem) -> None:
-        link_lapack()
         self.problem, self.likelihood = problem, Likelihood(problem.parts)
         self.size, self.shared = problem.prior.sd.size, problem.coefficients.linear.shape[1]
         self.effects = problem.effects if problem.levels else 0
         self.start = np.array([each.start for each in problem.hyperparameters], dtype=float)
-        self._own_map = self.new_map()
+        self._own_map, self._last_curvature = self.new_map(), (np.zeros(0), np.zeros(0))
 
     @cached_property
     def _shared_map(self) -> tuple[np.ndarray, ...]:
@@ -99,6 +97,17 @@ class Target:
         to = self.problem.coefficients
         return self.likelihood.units(1e3 * (to(signs * self.prior_sds(self.start)) - to(0 * signs)))
 
+    def slope_in_beta(self, theta: np.ndarray) -> np.ndarray:
+        self.gradient(theta)
+        return self._own_map.pull.copy()
+
+    def curvature_in_beta(self, thetas: np.ndarray) -> np.ndarray:
+        if not np.array_equal(thetas, self._last_curvature[0]):
+            to = self.problem.coefficients
+            found = self.likelihood.curvature(to(thetas), self._units, to.offset.size, self.effects)
+            self._last_curvature = thetas.copy(), found
+        return self._last_curvature[1]
+
     def curvature(self, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Minus the Hessian averaged over `thetas`, in the three blocks of a `Surrogate`."""
         to = self.problem.coefficients
@@ -107,12 +116,11 @@ class Target:
             shared, cross, own = (np.mean(each, axis=0) for each in blocks)
             return shared, cross, own
         count, jacobian = to.offset.size, to.jacobian(thetas[0])
-        whole = self.likelihood.curvature(to(thetas), self._units, count, self.effects)
+        whole = self.curvature_in_beta(thetas)
         shared = jacobian.T @ whole[:count, :count] @ jacobian
         if bent := to.bent:
-            self.gradient(thetas[0])
             inputs = bent.shift + bent.spreading @ thetas[0, : self.shared]
             below, above = bend_function()(inputs + np.array([[-0.05], [0.05]]), bent.kinds)[1]
-            turning = (above - below) / 0.1 * (self._own_map.pull[:count] @ bent.mixing)
+            turning = (above - below) / 0.1 * (self.slope_in_beta(thetas[0])[:count] @ bent.mixing)
             shared -= bent.spreading.T * turning @ bent.spreading
         return shared, whole[count:, :count] @ jacobian, whole[count:, count:].copy()

@@ -5,9 +5,10 @@ import numpy as np
 from ogive.inference.chains import Ensemble
 from ogive.inference.moves import PATH_ACCEPTANCE, REMAINDER, SCALE_ACCEPTANCE
 from ogive.inference.surrogates import averaged_surrogate
+from ogive.inference.target import Target
 from ogive.progress import Advance
 
-_COSTLY = 4e6  # operations in a pass, beyond which passes are rationed
+_CHEAP, _COSTLY = 1e5, 4e6  # operations in a pass, by which passes are rationed
 _MOST_KICKS = 48
 
 
@@ -40,26 +41,43 @@ def refit(ensemble: Ensemble, draws: np.ndarray, slopes: int, curvatures: int) -
     ensemble.use(surrogate, np.median(pooled[:, size:], axis=0))
 
 
-def _one_pass_serves(ensemble: Ensemble, advance: Advance) -> bool:
-    """With many rows the surrogate may be so good that its own draws are nearly always accepted."""
-    kicks, ensemble.tuning.kicks = ensemble.tuning.kicks, 0
-    records = ensemble.run(12, advance, "Warming up")[1][:, 2:]
-    if records[..., PATH_ACCEPTANCE].mean() > 0.65 and records[..., REMAINDER].std() < 0.6:
-        return True
-    ensemble.tuning.kicks = kicks
-    return False
+def _try_shortcuts(ensemble: Ensemble, advance: Advance) -> bool:
+    """Save passes where the surrogate is so good that its own draws are mostly accepted."""
+    tuning = ensemble.tuning
+    tuning.quick = 1
+    records = ensemble.run(16, advance, "Warming up")[1][:, 2:]
+    accepted = records[..., PATH_ACCEPTANCE].mean()
+    if accepted < 0.65 or records[..., REMAINDER].std() > 0.6:
+        tuning.quick = 0
+        return False
+    # Some paths remain, to reach any tail that is heavier than the surrogate's.
+    tuning.quick, tuning.blocks, tuning.kicks = 0.9 if accepted > 0.8 else 0.75, 0, 1.2
+    return True
+
+
+def warm_up_on_sketch(ensemble: Ensemble, exact: Target, advance: Advance) -> bool:
+    """Tune on the sketch, then hand the accept step to `exact`. Says whether that works well."""
+    for _ in range(2):
+        draws, records = ensemble.run(10, advance, "Warming up")
+        _adapt(ensemble, records, rejection=0.05)
+        refit(ensemble, draws[:, 3:], slopes=28, curvatures=4)
+    ensemble.judge_by(exact)
+    ensemble.tuning.blocks = 0
+    return ensemble.run(10, advance, "Warming up")[1][..., PATH_ACCEPTANCE].mean() > 0.6
 
 
 def warm_up(ensemble: Ensemble, advance: Advance, rejection: float = 0.15, effort: int = 1) -> None:
-    is_costly = ensemble.target.likelihood.cost > _COSTLY
-    may_skip = is_costly and effort == 1
-    length = (8 if is_costly else 12) * effort
+    cost, tuning = ensemble.target.likelihood.cost, ensemble.tuning
+    is_costly, may_skimp = cost > _COSTLY, effort == 1 and cost > _CHEAP
+    length, curvatures = (6, 4) if is_costly else (8, 6) if may_skimp else (16, 10)
     for round_number in range(8):
-        if may_skip and round_number < 3 and _one_pass_serves(ensemble, advance):
+        if may_skimp and 1 - is_costly <= round_number <= 2 and _try_shortcuts(ensemble, advance):
             return
-        settled = _adapt(ensemble, ensemble.run(length, advance, "Warming up")[1], rejection)
-        if settled and round_number >= 2:
+        records = ensemble.run(length * effort, advance, "Warming up")[1]
+        if _adapt(ensemble, records, rejection) and round_number >= 2:
+            if may_skimp and records[..., SCALE_ACCEPTANCE].mean() > 0.8:
+                tuning.blocks //= 2
             return
-        draws, records = ensemble.run(length, advance, "Warming up")
+        draws, records = ensemble.run(length * effort, advance, "Warming up")
         _adapt(ensemble, records, rejection)
-        refit(ensemble, draws, 4 * length, (4 if is_costly else 10) * effort)
+        refit(ensemble, draws, 4 * length * effort, curvatures * effort)

@@ -164,7 +164,7 @@ class Likelihood:
 
         def share(number: int) -> np.ndarray:
             half = np.zeros((size, shared + effects))
-            scratch = np.empty((widest, 3), np.int64), np.empty(widest)
+            scratch = np.zeros((3, widest), np.uint32), np.zeros((len(curvatures) + 1, widest))
             loops.add_outer_products(
                 self.rows, self._first_strips, curvatures, (number, shares), effects, *scratch, half
             )

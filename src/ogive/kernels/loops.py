@@ -152,41 +152,45 @@ def add_outer_products(
     values: np.ndarray,
     half: np.ndarray,
 ) -> None:
-    """Add up X'WX over a share of the chunks. Of each pair of mirrored entries one gets the sum.
+    """Add up X'WX over a share of the cells. Of each pair of mirrored entries one gets the sum.
 
     `half` has a column per shared coefficient, then one per effect of a row's own level.
+    `places` and `values` are working space for a cell's non-zeros, with group effects last.
     """
     shared = half.shape[1] - effects
+    owns, columns, predictors, plain = places[0], places[1], places[2], values[-1]
     for part in rows.parts:
-        varying = part.feeds - part.constants
-        for cell in range(
-            part.chunks * LANES * share[0] // share[1],
-            part.chunks * LANES * (share[0] + 1) // share[1],
-        ):
-            chunk, lane, size = cell // LANES, cell % LANES, 0
+        varying, cells = part.feeds - part.constants, part.chunks * LANES
+        for cell in range(cells * share[0] // share[1], cells * (share[0] + 1) // share[1]):
+            chunk, lane, size, front = cell // LANES, cell % LANES, 0, 0
             for k in range(part.feeds):
                 feed = rows.feeds[part.feed + k]
                 entry = feed.entry
                 if k >= part.constants:
                     slot = chunk * varying + k - part.constants
                     entry = np.int64(rows.index[part.index + slot * LANES + lane])
-                for j in range(feed.width):
-                    strip = rows.strips[first_strips[entry] + j]
-                    values[size] = rows.multipliers[strip.value + entry - strip.entry]
-                    own = strip.column
-                    places[size, 0], places[size, 2] = own, feed.predictor
-                    places[size, 1] = own if own < shared else shared + (own - shared) % effects
-                    size += values[size] != 0
-            at = part.score + chunk * part.predictors * LANES + lane
-            for i in range(size):
-                row, a, previous, weight = half[places[i, 0]], places[i, 2], -1, 0.0
-                for j in range(i + 1):
-                    b = places[j, 2]
-                    if b != previous:
-                        weight = curvatures[a, at + b * LANES] + curvatures[b, at + a * LANES]
-                        weight, previous = 0.5 * weight * values[i], b
-                    product = weight * values[j] * (0.5 if i == j else 1.0)
-                    if places[j, 1] < shared:
-                        row[places[j, 1]] += product
+                for strip in rows.strips[first_strips[entry] :][: feed.width]:
+                    value, at = rows.multipliers[strip.value + entry - strip.entry], size
+                    if value == 0:
+                        continue
+                    column = strip.column
+                    if column >= shared:
+                        column = shared + (column - shared) % effects
                     else:
-                        half[places[j, 0], places[i, 1]] += product
+                        owns[at], columns[at] = owns[front], columns[front]
+                        predictors[at], plain[at] = predictors[front], plain[front]
+                        at, front = front, front + 1
+                    owns[at], columns[at] = strip.column, column
+                    predictors[at], plain[at] = feed.predictor, value
+                    size += 1
+            at = part.score + chunk * part.predictors * LANES + lane
+            for a in range(part.predictors):
+                for j in range(size):
+                    b = predictors[j]
+                    weight = curvatures[a, at + b * LANES] + curvatures[b, at + a * LANES]
+                    values[a, j] = 0.5 * weight * plain[j]
+            for i in range(size):
+                row, weighted, value = half[owns[i]], values[predictors[i]], plain[i]
+                for j in range(i):
+                    row[columns[j]] += value * weighted[j]
+                row[columns[i]] += 0.5 * value * weighted[i]

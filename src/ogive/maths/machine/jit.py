@@ -73,7 +73,8 @@ class _Announcer(Listener):
     said = False
 
     def on_start(self, event: Any) -> None:
-        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("ogive."):
+        module = event.data["dispatcher"].py_func.__module__ or ""
+        if not self.said and module.startswith(("ogive.maths", "ogive.kernels", "ogive.inference")):
             self.said = True
             notify("Ogive is compiling its kernels. This happens once; later runs start at once.")
 

@@ -8,11 +8,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 32  # several registers' worth, to overlap the latencies of long polynomials
+# Four registers' worth, which overlaps the latencies of long polynomials without spilling.
+WIDTH = 32 if binding.get_host_cpu_features().get("avx512f") else 16
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 _FUSE = ("contract",)
@@ -118,18 +119,12 @@ def _exponent(builder: Any, x: Any) -> Any:
     return builder.fsub(shifted, _floats(2.0**52 + 1023))
 
 
-def _mantissa(builder: Any, x: Any) -> Any:
-    bits = builder.and_(builder.bitcast(x, _INTEGERS), _integers(2**52 - 1))
-    return builder.bitcast(builder.or_(bits, _integers(1023 << 52)), _FLOATS)
-
-
 splat = _unary(lambda builder, x: x)
 sqrt = _unary(_llvm("sqrt"))
 floor = _unary(_llvm("floor"))
 any_set = _unary(_any, types.boolean)
 power_of_two = _unary(_power_of_two)
 exponent = _unary(_exponent)
-mantissa = _unary(_mantissa)
 
 
 def _select(typing: Any, condition: Any, a: Any, b: Any) -> Any:
