@@ -70,7 +70,7 @@ def chart(
 
     The other arguments are those of `og.fit`.
     """
-    first = _first_candidate(y, x, by, site, monotone, power)
+    first = first_candidate(y, x, by, site, monotone, power)
     pinned = None if family is None else find_family(family).__name__
     # Rows are read under the pinned family, or else under one that takes any suitable value.
     reader = pinned or ("BI" if trials is not None else "NO")
@@ -98,7 +98,7 @@ def chart(
     return replace(chosen.fit, posterior=replace(posterior, record=record), pandas=is_pandas(data))
 
 
-def _first_candidate(y: Any, x: Any, by: Any, site: Any, monotone: Any, power: Any) -> Candidate:
+def first_candidate(y: Any, x: Any, by: Any, site: Any, monotone: Any, power: Any) -> Candidate:
     groups = () if by is None else tuple(by) if isinstance(by, list | tuple) else (by,)
     roles = [("y", y), ("x", x), *(("by", name) for name in groups)]
     roles += [] if site is None else [("site", site)]

@@ -25,6 +25,9 @@ class FamilyMaths:
     log_density: ClassVar[Any]  # (y, *arguments) -> Expr
     log_tails: ClassVar[Any]  # (y, *arguments) -> Tails
     quantile: ClassVar[Any] = None  # (log_lower, log_upper, *arguments) -> Expr; None searches
+    # (*arguments) -> Expr of at most 0: the log of a factor in the default prior, and its text.
+    restraint: ClassVar[Any] = None
+    restraint_text: ClassVar[dict[str, str]] = {}
 
     @classmethod
     def argument_names(cls) -> tuple[str, ...]:

@@ -20,6 +20,11 @@ class Design:
     def take(self, rows: np.ndarray | slice) -> "Design":
         return replace(self, index=self.index[rows])
 
+    def only(self, rows: np.ndarray) -> "Design":
+        """A few rows, each stored once, without the distinct rows that they do not use."""
+        chosen = self.index[rows]
+        return Design(np.arange(chosen.size), self.columns[chosen], self.values[chosen])
+
     def renumbered(self, positions: np.ndarray) -> "Design":
         """The same matrix with column j moved to `positions[j]`."""
         return replace(self, columns=positions[self.columns])

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +15,7 @@ from ogive.maths.graph import variable
 from ogive.model.blocks import Block, BlockBuilder, Flat
 from ogive.model.defaults import sizes_of
 from ogive.model.learning import largest_group
+from ogive.model.restraint import Draws, restrained_draws, restraint_part
 from ogive.model.stated import Hyper, assign_priors
 from ogive.model.structure import Model
 from ogive.priors import Prior
@@ -40,9 +42,16 @@ class Layout:
     unobserved: Problem  # with no parts
     hypers: Sequence[Hyper]
     flats: Sequence[Flat]
+    restraint: Part | None = None  # in the model's coefficients
 
     def problem(self, likelihood_parts: Sequence[Part]) -> Problem:
         parts = [*map(self._stretched, likelihood_parts), *map(_prior_part, self.flats)]
+        if self.restraint:
+            predictors = {
+                eta: [design.renumbered(self.positions) for design in designs]
+                for eta, designs in self.restraint.predictors.items()
+            }
+            parts.append(self._stretched(replace(self.restraint, predictors=predictors)))
         return replace(self.unobserved, parts=parts)
 
     def _stretched(self, part: Part) -> Part:
@@ -73,6 +82,10 @@ class Layout:
         return coefficients, scales
 
     def prior_draws(self, rng: np.random.Generator, n: int) -> tuple[np.ndarray, np.ndarray]:
+        draw = partial(self._unrestrained_draws, rng, n)
+        return restrained_draws(draw, self.restraint, rng) if self.restraint else draw()
+
+    def _unrestrained_draws(self, rng: np.random.Generator, n: int) -> Draws:
         prior = self.unobserved.prior
         hypers = np.zeros((n, len(self.hypers) + 1))  # an index of -1 reads the spare zero
         for number, hyper in enumerate(self.hypers):
@@ -103,7 +116,10 @@ def lay_out(model: Model, observations: "Observations", priors: Mapping[str, Pri
         builder = BlockBuilder(parameter, predictor, sizes, covariates, weights, assigned, texts)
         blocks += builder.blocks()
         stages += [_STAGES[parameter.role]] * (len(blocks) - len(stages))
-    return _assemble(structs.replace(model, priors=texts), blocks, stages)
+    if restraint := restraint_part(model, observations, texts, assigned):
+        texts |= family.restraint_text
+    layout = _assemble(structs.replace(model, priors=texts), blocks, stages)
+    return replace(layout, restraint=restraint)
 
 
 def _places(

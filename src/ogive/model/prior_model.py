@@ -27,7 +27,11 @@ def draw_from_priors(request: Request, data: Any, draws: int) -> tuple[Posterior
         learn_model(request, formulas, observations), observations, dict(request.priors)
     )
     if absent and (
-        defaults := [name for name in layout.model.priors if name not in request.priors]
+        defaults := [
+            name
+            for name in layout.model.priors
+            if name not in request.priors and name not in request.family.restraint_text
+        ]
     ):
         raise ModelError(
             f"Default priors take their units from {response.text!r}, which the table lacks. "

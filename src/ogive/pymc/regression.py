@@ -34,6 +34,10 @@ def build_model(layout: Layout, observations: Observations, centring: Centring) 
         coefficients, scales = coefficients_and_scales(layout, centring)
         _name_quantities(layout.model, coefficients, scales)
         _observe(layout.model, observations, coefficients)
+        if part := layout.restraint:
+            rows = np.arange(part.weights.size)
+            etas = {eta: _predictor(d, coefficients, rows) for eta, d in part.predictors.items()}
+            pm.Potential("restraint", (part.weights * _tensor(part.log_density, etas)).sum())
     return built
 
 
