@@ -1,14 +1,15 @@
 """`og.chart`'s search: bases large enough for the data, then the simplest family that will do."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from ogive.api.chart_candidates import Candidate
 from ogive.api.fitted import Fit
-from ogive.checks.basis import leftover_patterns
 from ogive.checks.loo import Loo, loo
+from ogive.checks.pilot import Pilot
 from ogive.errors import ConvergenceError, OgiveError
 from ogive.formula.calls import MOST_K
 from ogive.model.estimation import estimate
@@ -20,6 +21,7 @@ from ogive.terms import Smooth
 
 _EFFORT = 800_000  # rows times draws for each LOO
 _LEAST_GAIN = 2.0  # in elpd; a richer model must also gain a standard error
+_MUCH, _CLOSE = 10.0, 0.7  # a guessed gain, and a share of the best one, that earn a fit
 _SUSPECT, _CERTAIN = 1e-3, 1e-10  # p-values of a pattern in the residuals
 
 
@@ -43,6 +45,10 @@ class Ranked:
         family, (location, scale) = self.candidate.family, self.sizes
         return f"{family}, k={location}" + f" (sigma: {scale})" * bool(self.candidate.scale_k)
 
+    @cached_property
+    def pilot(self) -> Pilot:
+        return Pilot(self.fit.posterior, self.loo.cases.observations)
+
     def beats(self, other: "Ranked") -> bool:
         gain, error = self.loo.minus(other.loo)
         return gain > max(_LEAST_GAIN, error)
@@ -55,14 +61,23 @@ class Search:
     advance: Advance
     ranked: list[Ranked] = field(default_factory=list)
     failures: list[tuple[str, OgiveError]] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
 
     def run(self, first: Candidate, families: list[str]) -> Ranked:
         """`families` come simplest first."""
         finalists: list[Ranked] = []
-        for family in families:
+        waiting, spare = list(families), set[str]()
+        while waiting:
+            family = waiting.pop(0)
+            if family in spare and len(finalists) > 1:
+                self.passed_over.append(family)
+                continue
             shape = finalists[0].candidate if finalists else first
-            if (found := self._attempt(replace(shape, family=family))) is not None:
-                finalists.append(found if finalists else self._enlarged(found))
+            if (found := self._attempt(replace(shape, family=family))) is None:
+                continue
+            finalists.append(found if finalists else self._enlarged(found))
+            if family == "BCCG" and waiting:
+                waiting, spare = _by_promise(finalists[0].pilot.tail_gains())
         if not finalists:
             raise self._all_failed()
         best = max(finalists, key=lambda each: each.loo.elpd)
@@ -96,13 +111,13 @@ class Search:
         return self.ranked[-1]
 
     def _enlarged(self, best: Ranked) -> Ranked:
-        """Double each basis while the residuals hold a finer pattern, and keep what predicts best."""
+        """Double a basis while the residuals hold a finer pattern; keep what predicts best."""
         latest, observations = best, best.loo.cases.observations
         distinct = np.unique(numbers(observations.frame, best.candidate.x)).size
         most = min(MOST_K, distinct + 1)
         while True:
             location, scale = latest.sizes
-            p_mean, p_spread = leftover_patterns(latest.fit.posterior, observations, latest.sizes)
+            p_mean, p_spread = latest.pilot.leftover_patterns(latest.sizes)
             # A basis can be so far short that doubling it once gains nothing.
             limit = _SUSPECT if latest is best else _CERTAIN
             if p_mean < limit and location < most:
@@ -135,7 +150,12 @@ class Search:
             )
             for each in self.ranked
         ]
-        return (*ranked, *(Choice(name, f"failed: {error}") for name, error in self.failures))
+        reason = "not fitted: its tails suit BCCG's residuals less well than the other family's"
+        return (
+            *ranked,
+            *(Choice(name, reason) for name in self.passed_over),
+            *(Choice(name, f"failed: {error}") for name, error in self.failures),
+        )
 
     def _outcome(self, each: Ranked, chosen: Ranked) -> str:
         if each is chosen:
@@ -148,3 +168,9 @@ class Search:
         if chosen.beats(each):
             return f"worse by {size}"
         return f"a tie: {'ahead' if gain > 0 else 'behind'} by {size}"
+
+
+def _by_promise(gains: dict[str, float]) -> tuple[list[str], set[str]]:
+    """The families, most promising first, and those needed only if the first one fails."""
+    first, *others = order = sorted(gains, key=lambda name: -gains[name])
+    return order, {name for name in others if gains[name] < max(_MUCH, _CLOSE * gains[first])}

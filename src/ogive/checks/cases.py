@@ -49,7 +49,7 @@ class Cases:
         return self.weights**2 / self.counts
 
     def variances(self, deviations: sparse.csr_array) -> np.ndarray:
-        """The sampling variance of the total of each row of weighted deviations, (totals, cases)."""
+        """The sampling variance of each row's total, from weighted deviations by case."""
         design = self.observations.design
         by_case = deviations.power(2)
         if design is None:

@@ -69,7 +69,7 @@ def loo(posterior: Posterior, observations: Observations, effort: int = THOROUGH
         gentle = 1 if draws == available and not is_last else _GENTLE
         found[pending] = _estimates(posterior, observations, pending, draws, gentle)[pending]
         unreliable[pending] = ~(found[pending, 2] <= reliable_k(draws))
-        pending, used = pending & (found[:, 2] != -np.inf), draws
+        pending, used, effort = pending & (found[:, 2] != -np.inf), draws, effort // 4
     cases = Cases.of(observations, np.ones(size, dtype=bool), repeat=False)
     left_out, left_in, k = found[cases.rows].T
     return Loo(cases, left_out, left_in, unreliable[cases.rows], k)

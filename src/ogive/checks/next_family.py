@@ -11,7 +11,7 @@ from ogive.maths.design import joint_index, representatives
 
 _DISPERSIONS = np.geomspace(0.002, 50, 28)
 _ZERO_SHARES = np.r_[np.geomspace(0.003, 0.1, 8), np.linspace(0.14, 0.98, 22)]
-_PRICE = 3.0  # the log likelihood that one more parameter must earn
+_PRICE = 4.0  # the log likelihood that one more parameter must earn
 _MOST_KINDS = 2000
 
 

@@ -30,7 +30,7 @@ def leave_one_out(log_likelihood: np.ndarray, gentle: float = 1) -> tuple[np.nda
         left_in = highest + np.log(np.exp(log_likelihood - highest[:, None]).mean(axis=1))
         left_out = lowest + np.log(draws / total)
         k = np.full(total.size, -np.inf)
-        length = math.ceil(min(draws / 5, 3 * math.sqrt(draws)))
+        length = math.floor(min(draws / 5, 3 * math.sqrt(draws)))
         rough = np.flatnonzero(draws > gentle * total)
         if rough.size and length >= _SHORTEST_TAIL:
             top = np.partition(log_ratios[rough], draws - length - 1, axis=1)[:, -length - 1 :]
