@@ -63,6 +63,7 @@ def test_swapped_arguments_are_explained():
         ({"y": [2.5] * 8}, {}, "'y' is constant: every value is 2.5"),
         ({"y": [0, 0, 0, 0, 2, 2, 2, 2]}, {"family": "ZAGA"}, "every value that is not 0"),
         ({"y": [*Y[:7], np.inf]}, {}, "'y' is infinite.*row 8"),
+        ({"y": [*Y[:7], 1e300]}, {}, "'y' is 1e.300 in row 8, and the limit"),
         ({"x": [-np.inf, *X[1:]]}, {}, "'x' is infinite.*row 1"),
         ({"x": X[:4], "y": Y[:4]}, {"family": "BCPE"}, "at least 5 rows, but only 4"),
         ({"y": ["<1"] * 4 + [">5"] * 4}, {}, "Every value of 'y' is censored"),
@@ -131,6 +132,15 @@ def test_a_blank_side_means_measured_only_where_no_row_says_so():
     ]
     found = observed({"x": X, "y": Y, "c": [-1, 0, 0, 0, 0, 1, 0, None]}, censored="c")
     assert found.dropped == {"missing c": 1}
+
+
+def test_a_typed_limit_carries_through_a_transform():
+    data = {"a": ["<2", ">9", 3, 4, 5, 6, "<1"], "b": [1, 1, "<2", 2, 3, 1, ">4"]}
+    logs = observed(data, "log(a) ~ 1")
+    assert (logs.y[0], logs.side.tolist()) == (np.log(2), [-1, 1, 0, 0, 0, 0, -1])
+    assert observed(data, "I(a / b) ~ 1").side.tolist() == [-1, 1, 1, 0, 0, 0, -1]
+    with pytest.raises(og.DataError, match=r"do not say on which side.*row 7"):
+        observed(data, "I(a * b) ~ 1")
 
 
 CELLS = st.lists(st.sampled_from([None, 0, 1, 1, 2, 3, 7, -1, 0.5, 1e300]), min_size=6, max_size=6)

@@ -6,7 +6,7 @@ import pytest
 import ogive as og
 from ogive.families import FAMILIES
 
-ROWS, SLOPE = 2000, 0.3
+ROWS, SLOPE = 2000, 0.5
 
 
 def simulate(family):
@@ -15,7 +15,7 @@ def simulate(family):
     x = rng.uniform(-1, 1, ROWS)
     truth, values = {"mu.x": SLOPE}, []
     for parameter in family.parameters:
-        usual = 4.0 if parameter.role == "location" else 0.7 * (parameter.typical or 0.4)
+        usual = 4.0 if parameter.role == "location" else 0.7 * (parameter.typical or 0.8)
         link = parameter.domain.link
         intercept = float(link.apply(min(usual, 0.4 * parameter.domain.upper)))
         truth[f"{parameter.name}.Intercept"] = intercept

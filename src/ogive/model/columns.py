@@ -5,7 +5,7 @@ import polars as pl
 
 from ogive.errors import DataError, listing, name_rows
 from ogive.formula import Expression, evaluate
-from ogive.tables import censored_numbers, find_column, labels, numbers
+from ogive.tables import censored_numbers, find_column, is_numeric, labels, numbers
 
 _SIDES = {"-1": -1, "left": -1, "0": 0, "none": 0, "1": 1, "right": 1}
 
@@ -15,7 +15,7 @@ def read_response(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The values, and their sides: -1 if the truth lies below, 1 if above, NaN if unknown."""
     if response.column is None:
-        y, typed = evaluate(response, frame), np.zeros(frame.height, dtype=np.int8)
+        y, typed = _transformed(response, frame)
     else:
         y, typed = censored_numbers(frame, response.column)
     if censored is None:
@@ -27,6 +27,27 @@ def read_response(
             f"{name_rows(clash)}. -1 or 'left' means below the value, and 1 or 'right' above it."
         )
     return y, np.where(typed != 0, typed, stated)
+
+
+def _transformed(response: Expression, frame: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """A limit carries through: `<0.17` bounds log(y) from above, and 1 / y from below."""
+    names = [find_column(frame, name) for name in response.columns]
+    read = {name: censored_numbers(frame, name) for name in names if is_numeric(frame, name)}
+    limits = {name: each for name, each in read.items() if each[1].any()}
+    frame = frame.with_columns(pl.Series(name, values) for name, (values, _) in limits.items())
+    y, sides = evaluate(response, frame), np.zeros(frame.height)
+    for name, (values, side) in limits.items():
+        beyond = pl.Series(name, values + 1e-6 * side * np.abs(values))
+        moved = np.nan_to_num(np.sign(evaluate(response, frame.with_columns(beyond)) - y))
+        unclear = (side != 0) & ~np.isnan(y) & ((moved == 0) | (moved * sides < 0))
+        if unclear.any():
+            raise DataError(
+                f"The limits in {name!r} do not say on which side {response.text} lies, in "
+                f"{name_rows(np.flatnonzero(unclear))}. Leave those rows out, or work out the "
+                "response yourself and give censored=."
+            )
+        sides = np.where(side != 0, moved, sides)
+    return y, sides
 
 
 def _read_sides(frame: pl.DataFrame, name: str) -> np.ndarray:
@@ -46,6 +67,7 @@ def _read_sides(frame: pl.DataFrame, name: str) -> np.ndarray:
 def read_amounts(frame: pl.DataFrame, name: str, role: str, *, whole: bool = False) -> np.ndarray:
     """Numbers of 0 or more, with NaN for missing."""
     values = numbers(frame, name)
+    refuse_huge(values, name, np.arange(frame.height), whole=whole)
     if (wrong := np.flatnonzero((values < 0) | (whole & (values % 1 > 0)))).size:
         hint = " For sampling weights, give survey= instead." if role == "frequency" else ""
         raise DataError(
@@ -54,6 +76,16 @@ def read_amounts(frame: pl.DataFrame, name: str, role: str, *, whole: bool = Fal
             f"leave them empty.{hint}"
         )
     return values
+
+
+def refuse_huge(values: np.ndarray, name: str, rows: np.ndarray, *, whole: bool) -> None:
+    """Past these sizes a count is no longer exact, and a square can overflow."""
+    most = 1e15 if whole else 1e100
+    if (wrong := np.flatnonzero(np.abs(values) > most)).size:
+        raise DataError(
+            f"{name!r} is {values[wrong[0]]:g} in {name_rows(rows[wrong])}, and the limit is "
+            f"{most:g}. If that is a code for missing, leave the cell empty; else change the unit."
+        )
 
 
 def read_trials(frame: pl.DataFrame, trials: str | int | None) -> np.ndarray:

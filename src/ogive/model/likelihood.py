@@ -73,7 +73,7 @@ def parts_with_rows(
     columns = {Y: observations.y, EXPOSURE: observations.exposure, TRIALS: observations.trials}
     shifted = {}
     for name, eta in etas.items():
-        if np.any(offset := placed.offsets.get(name, 0)):
+        if np.any(offset := placed.offsets[name]):
             columns[variable(f"offset_{name}")] = offset
             shifted[eta] = eta + variable(f"offset_{name}")
     if observations.trials is not None and np.ptp(observations.trials) == 0:

@@ -7,6 +7,7 @@ import numpy as np
 from ogive.errors import DataError, name_rows
 from ogive.families import FAMILIES
 from ogive.families.base import Family
+from ogive.model.columns import refuse_huge
 
 if TYPE_CHECKING:
     from ogive.model.observations import Observations
@@ -29,6 +30,7 @@ def require_support(observations: "Observations", response: str, *, has_trials: 
     """`has_trials` is whether the user stated them."""
     family, y, rows = observations.family, observations.y, observations.rows
     code = family.__name__
+    refuse_huge(y, response, rows, whole=family.support.discrete)
     if family.support.discrete and observations.side.any():
         raise DataError(
             f"{response!r} is censored in {name_rows(rows[observations.side != 0])}, but {code} is "
