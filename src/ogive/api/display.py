@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ogive.model.posterior import Posterior
-from ogive.results.draws import available_draws
+from ogive.results.ranks import available_draws
 from ogive.results.summary import main_names, summary
 
 _MOST_ROWS = 40

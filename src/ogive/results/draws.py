@@ -12,24 +12,20 @@ import polars as pl
 from ogive.families.base import Family
 from ogive.families.links import LINKS
 from ogive.maths import ops as m
-from ogive.maths.evaluate import Function
 from ogive.maths.graph import Expr
-from ogive.model.likelihood import EXPOSURE, TRIALS, arguments, predictor_variables
+from ogive.model.likelihood import EXPOSURE, TRIALS, Y, arguments, predictor_variables
 from ogive.model.observations import sizes
-from ogive.model.posterior import Posterior
+from ogive.model.posterior import Posterior, constant_parameters
 from ogive.model.structure import Placed, Unseen
+from ogive.results.hoisting import Hoisted
 from ogive.results.linear import distinct_rows, multiply
 from ogive.results.notes import add_note
-from ogive.results.ranks import USUAL_DRAWS, draws_for
+from ogive.results.ranks import available_draws, draws_for
 from ogive.tables import has_column
 from ogive.terms import Grouped
 from ogive.threads import in_parallel, one_blas_thread
 
 BLOCK_VALUES = 2**17  # rows times draws at a time: a megabyte for each array
-
-
-def available_draws(posterior: Posterior) -> int:
-    return posterior.coefficients.shape[0] * posterior.coefficients.shape[1]
 
 
 def thinned(draws: np.ndarray, count: int) -> np.ndarray:
@@ -62,7 +58,7 @@ class Predictions:
         sized: bool = True,
     ) -> None:
         self.posterior, self.model = posterior, posterior.model
-        self.size = min(draws or USUAL_DRAWS, available_draws(posterior))
+        self.size = min(draws, available_draws(posterior)) if draws else draws_for(posterior)
         self._rows = self.model.rows(frame)
         self._coefficients = coefficient_draws(posterior, self.size)
         self._new_groups = [(each, self._group_roots(each.placed)) for each in self._rows.unseen]
@@ -86,13 +82,14 @@ class Predictions:
     def for_interval(
         cls, posterior: Posterior, frame: pl.DataFrame, prob: float, *, sized: bool = True
     ) -> Self:
-        return cls(posterior, frame, draws=draws_for(prob, available_draws(posterior)), sized=sized)
+        return cls(posterior, frame, draws=draws_for(posterior, prob), sized=sized)
 
     def without_group(self, group: str) -> Self:
         """The same rows and draws, with the effects of this grouping column at zero."""
         removed = [p for p in self.model.placed() if getattr(p.term, "group", None) == group]
         result = copy(self)
-        vars(result).pop("_arguments", None)  # it is bound to the original
+        for bound_to_the_original in ("_arguments", "log_density"):
+            vars(result).pop(bound_to_the_original, None)
         result._coefficients = self._coefficients.copy()
         for placed in removed:
             result._coefficients[placed.coefficients] = 0
@@ -143,7 +140,7 @@ class Predictions:
 
         A draw whose link has taken a parameter out of its range gives NaN.
         """
-        etas = list(predictor_variables(self.model).values())
+        etas = {eta: name for name, eta in predictor_variables(self.model).items()}
         family = self.model.distribution
         for parameter, predictor, eta in zip(
             family.parameters, self.model.predictors, etas, strict=True
@@ -152,11 +149,15 @@ class Predictions:
             if link.reach[0] < domain.lower or link.reach[1] > domain.upper:
                 inside = (link.inverse(eta) > domain.lower) * (link.inverse(eta) < domain.upper)
                 outputs = [m.where(inside, output, np.nan) for output in outputs]
-        function = Function([*etas, *self._sizes, *extra], outputs)
+        constants = constant_parameters(self.model)
+        by_draw = {e: self._coefficients[constants[n]] for e, n in etas.items() if n in constants}
+        function = Hoisted(outputs, by_draw, [*self._sizes, *extra])
 
         def at(rows: np.ndarray, *values: np.ndarray) -> list[np.ndarray]:
-            known = (size[rows, None] for size in self._sizes.values())
-            return function(*self.predictors(rows).values(), *known, *values)
+            by_row = [*(size[rows, None] for size in self._sizes.values()), *values]
+            found = function(by_row, lambda eta: self.predictor(etas[eta], rows))
+            shape = rows.size, self.size
+            return [a if a.shape == shape else np.broadcast_to(a, shape).copy() for a in found]
 
         return at
 
@@ -168,6 +169,12 @@ class Predictions:
         """The family with (rows, draws) arguments, exposure and trials applied."""
         return self.model.distribution.unchecked(*self._arguments(rows))
 
+    @cached_property
+    def log_density(self) -> Callable[..., list[np.ndarray]]:
+        """Of (rows, y): quicker than by way of `distribution`, since the links cancel."""
+        density = self.model.distribution.guarded_log_density(Y, *arguments(self.model))
+        return self.function([m.where(Y <= m.INF, density, Y)], Y)
+
     def idle(self, rows: np.ndarray) -> np.ndarray:
         """Which rows have no exposure. Their response is zero, and their `distribution` is void."""
         return (
@@ -177,6 +184,9 @@ class Predictions:
     def blocks(self, rows: np.ndarray | None = None, width: int = 1) -> list[np.ndarray]:
         """The usable rows, or `rows`, in pieces small enough to hold `width` values per draw."""
         rows = np.flatnonzero(self.usable) if rows is None else rows
+        # Once glibc has freed an array this large, it keeps the blocks' memory for reuse rather
+        # than fault it in afresh each time, which takes a quarter of the time of scoring.
+        np.empty(24 * BLOCK_VALUES)
         step = max(1, BLOCK_VALUES // (self.size * width))
         return [rows[start : start + step] for start in range(0, rows.size, step)]
 

@@ -9,11 +9,11 @@ import polars as pl
 from ogive.errors import DataError, ModelError, listing
 from ogive.model.posterior import Posterior
 from ogive.model.structure import Input, Model
-from ogive.results.draws import BLOCK_VALUES, available_draws, coefficient_draws
+from ogive.results.draws import BLOCK_VALUES, coefficient_draws
 from ogive.results.grids import crossed, round_values, spread_over
 from ogive.results.linear import multiply
 from ogive.results.ranks import draws_for, estimate_columns, median_and_ends
-from ogive.tables import as_polars, labels, numbers
+from ogive.tables import as_polars, labels, numbers, with_results
 from ogive.terms import Grouped
 
 _POINTS = {0: 1, 1: 100, 2: 30}  # along each of a term's numeric columns; 5 if there are more
@@ -47,7 +47,7 @@ def term_effects(posterior: Posterior, prob: float = 0.9) -> list[tuple[str, str
     how far away zero is.
     """
     model, effects = posterior.model, []
-    draws = coefficient_draws(posterior, draws_for(prob, available_draws(posterior)))
+    draws = coefficient_draws(posterior, draws_for(posterior, prob))
     by_name = {each.name: each for each in model.inputs}
     for placed in model.placed():
         if not (inputs := [by_name[name] for name in placed.term.columns]):
@@ -62,10 +62,9 @@ def term_effects(posterior: Posterior, prob: float = 0.9) -> list[tuple[str, str
         own = np.zeros_like(draws)
         own[placed.coefficients] = draws[placed.coefficients]
         found = _contrasts(model, placed.parameter, (frame, anchor), own.__getitem__, prob)
-        table = pl.DataFrame([frame[each.name] for each in inputs])
-        effects.append(
-            (placed.parameter, placed.term.label, table.with_columns(**estimate_columns(found)))
-        )
+        shown = pl.DataFrame([frame[each.name] for each in inputs])
+        table = with_results(shown, shown, estimate_columns(found))
+        effects.append((placed.parameter, placed.term.label, table))
     return effects
 
 
@@ -88,7 +87,7 @@ def relativities(
     origin = {n: [i.levels[0]] for n, i in inputs.items() if i.levels and not i.grouping}
     origin |= {n: _values(inputs[n], [value]) for n, value in base.items()}
     start = crossed(model, origin)
-    draws = coefficient_draws(posterior, draws_for(prob, available_draws(posterior)))
+    draws = coefficient_draws(posterior, draws_for(posterior, prob))
     tables = []
     for name, each in inputs.items():
         usual = each.levels or round_values(each, 12)

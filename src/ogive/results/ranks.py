@@ -3,18 +3,26 @@
 import numpy as np
 
 from ogive.errors import ModelError
+from ogive.model.posterior import Posterior
 from ogive.priors.base import tail_probabilities
 
 # Odd, so that the median is a draw. The k-th of n draws has, on average, k / (n + 1) of the
-# posterior below it, so with n + 1 = 600 the ends of any whole percentage are draws too.
-USUAL_DRAWS = 599
+# posterior below it, so with n + 1 a multiple of 200 the ends of any whole percentage are too.
+_USUAL_DRAWS = 599
+# From this many fitted rows the posterior is so narrow that fewer draws give a smaller error.
+_MANY_ROWS, _FEWER_DRAWS = 50_000, 399
 _MOST_USUAL_PROB = 0.99
 
 
-def draws_for(prob: float, available: int) -> int:
+def available_draws(posterior: Posterior) -> int:
+    return posterior.coefficients.shape[0] * posterior.coefficients.shape[1]
+
+
+def draws_for(posterior: Posterior, prob: float = 0.9) -> int:
     """The odd number of draws from which to take an interval: all of them for an extreme one."""
-    tail = tail_probabilities(prob)[0]
-    wanted = USUAL_DRAWS if prob <= _MOST_USUAL_PROB else available
+    tail, available = tail_probabilities(prob)[0], available_draws(posterior)
+    usual = _USUAL_DRAWS if posterior.record.rows < _MANY_ROWS else _FEWER_DRAWS
+    wanted = usual if prob <= _MOST_USUAL_PROB else available
     count = (min(wanted, available) - 1) // 2 * 2 + 1
     if tail * (count + 1) < 0.5:
         raise ModelError(

@@ -84,27 +84,19 @@ def log_likelihood(
     predictions: Predictions, observations: Observations, rows: np.ndarray
 ) -> np.ndarray:
     """(rows, draws): each row's unweighted log density, or log probability if it is censored."""
-    return _log_densities(predictions.distribution(rows), observations, rows)
-
-
-def _log_densities(
-    distribution: Family, observations: Observations, rows: np.ndarray
-) -> np.ndarray:
     y, side = observations.y[rows, None], observations.side[rows]
-    values = distribution.logpdf(y)
+    (values,) = predictions.log_density(rows, y)
     if (censored := np.flatnonzero(side)).size:
-        given = np.broadcast_arrays(*distribution.arguments)
-        part = distribution.unchecked(*(each[censored] for each in given))
-        values[censored] = np.where(side[censored, None] < 0, *part.log_tails_at(y[censored]))
-    if observations.exposure is not None:
-        idle = observations.exposure[rows] == 0
-        values[idle] = np.where(y[idle] == 0, 0, -np.inf)
+        tails = predictions.distribution(rows[censored]).log_tails_at(y[censored])
+        values[censored] = np.where(side[censored, None] < 0, *tails)
+    idle = predictions.idle(rows)
+    values[idle] = np.where(y[idle] == 0, 0, -np.inf)
     return values
 
 
 def _exact_predictive(exact: Beta | Gamma, observed: Observations, rows: np.ndarray) -> Family:
     sizes = [each for each in (observed.exposure, observed.trials) if each is not None]
-    size = sizes[0][rows, None] if sizes else np.ones((rows.size, 1))
+    size = sizes[0][rows] if sizes else 1.0
     if isinstance(exact, Beta):
         return exact.predictive(trials=size)
     return exact.predictive(exposure=np.maximum(size, m.TINY))
@@ -116,7 +108,7 @@ def log_score(posterior: Posterior, frame: pl.DataFrame) -> np.ndarray:
 
     def log_mean(rows: np.ndarray) -> np.ndarray:
         if (exact := posterior.exact) is not None:
-            return _log_densities(_exact_predictive(exact, observed, rows), observed, rows)[:, 0]
+            return _exact_predictive(exact, observed, rows).logpdf(observed.y[rows])
         values = log_likelihood(predictions, observed, rows)
         valid = ~np.isnan(values)
         peak = np.fmax.reduce(values, axis=1, initial=np.finfo(float).min)
