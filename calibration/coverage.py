@@ -54,7 +54,7 @@ def cover(scenario, rows, number, seed):
     curves = fit.centiles(grid, CENTILES)
     truth = population.at(curves).ppf(curves["centile"].to_numpy() / 100)
     held = curves.with_columns(covered=pl.lit(truth).is_between("lower", "upper"))
-    shares = held.group_by("centile", maintain_order=True).agg(100 * pl.col("covered").mean())
+    shares = held.group_by("centile", maintain_order=True).agg(pl.col("covered").mean() * 100)
     return [{"scenario": scenario, "rows": rows, "number": number} | s for s in shares.to_dicts()]
 
 

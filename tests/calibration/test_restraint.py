@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 import ogive as og
+from calibration.convergence import data_set
 
 
 @pytest.fixture(scope="module")
@@ -13,10 +14,13 @@ def small():
     return pl.DataFrame({"age": rng.uniform(0, 20, 80), "y": y, "n": 2})
 
 
-def test_a_small_box_cox_fit_keeps_mu_near_the_median(small):
-    fit = og.fit("y ~ s(age)", small, family="BCPE", seed=1)
-    mu = fit.predict({"age": 10}, "mu", prob=0.98)
-    assert 18 < mu["lower"][0] < 20 < mu["upper"][0] < 22
+def test_a_small_box_cox_fit_stays_off_the_ridge():
+    """On these 81 rows, sigma runs past 10 and the chains never meet if nothing restrains them."""
+    arguments = data_set(2)[0]
+    fit, y = og.fit(**arguments), arguments["data"]["y"]
+    mu, sigma = (fit.predict({"age": 10}, name, prob=0.98) for name in ("mu", "sigma"))
+    assert y.quantile(0.25) < mu["lower"][0] < mu["upper"][0] < y.quantile(0.75)
+    assert sigma["upper"][0] < 2 * y.log().std()
 
 
 def test_prior_draws_follow_the_restrained_prior(small):
