@@ -18,7 +18,6 @@ import matplotlib.figure
 import numpy as np
 from matplotlib import font_manager, style
 from matplotlib.axes import Axes
-from matplotlib.gridspec import SubplotParams
 
 from ogive.errors import FileError, listing
 from ogive.tables import write_atomically
@@ -99,7 +98,7 @@ class Sheet:
     caption: str = ""
     size: tuple[float, float] = (5.2, 4.2)  # of one panel, in inches
     columns: int = 3  # at most
-    margins: SubplotParams | None = None  # if known; measuring the labels doubles the time
+    margins: Mapping[str, float] | None = None  # if known; measuring the labels doubles the time
 
     def draw(self, path: Destination = None, title: str | None = None) -> Figure:
         """The panels as one figure, saved if there is a path."""
@@ -107,13 +106,11 @@ class Sheet:
         columns = math.ceil(len(self.panels) / rows)
         width = self.size[0] * columns
         with _styled():
-            figure = Figure(
-                (width, self.size[1] * rows + 0.3),
-                layout=None if self.margins else "constrained",
-                subplotpars=self.margins,
-            )
-            for position, panel in enumerate(self.panels, start=1):
-                panel(figure.add_subplot(rows, columns, position))
+            size = width, self.size[1] * rows + 0.3
+            figure = Figure(size, layout=None if self.margins else "constrained")
+            grid = figure.add_gridspec(rows, columns, **self.margins or {})
+            for position, panel in enumerate(self.panels):
+                panel(figure.add_subplot(grid[position]))
             if title:
                 heading = plain(title, int(8 * width))
                 figure.suptitle(heading, x=0.01, ha="left", size=13, weight="bold")

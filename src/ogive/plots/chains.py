@@ -82,7 +82,7 @@ def _choose(posterior: Posterior, names: Names) -> tuple[list[str], str]:
     if names is None:
         more = len(usual) - _MOST_SHOWN
         return usual[:_MOST_SHOWN], f"Name any of the other {more:,} to see it." * (more > 0)
-    every, chosen = posterior.quantities()[0], []
+    every, chosen = posterior.quantities()[0], list[str]()
     for name in names if isinstance(names, list | tuple) else [names]:
         pattern = str(name).replace("[", "[[]")
         if not (

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.gridspec import SubplotParams
 
 from ogive.drawing import BLUE, GREY, INK, RED, SKY, Destination, Figure, Panel, Sheet, plain
 from ogive.plots.wording import ordinal, sentences
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
     from ogive.checks.outcome import Check
 
 _SIZE = (3.2, 2.3)
-_MARGINS = SubplotParams(left=0.24, bottom=0.18, right=0.98, top=0.85)  # of a worm drawn alone
+_MARGINS = {"left": 0.22, "bottom": 0.18, "right": 0.98, "top": 0.84}  # of a worm drawn alone
 
 
 def plot_check(check: "Check", path: Destination = None) -> Figure:

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
 from ogive.drawing import BLUE, Sheet, plain
-from ogive.plots.points import MOST_DRAWN, Cloud, Group, Points
+from ogive.plots.points import MOST_DRAWN, Cloud, Group, Look, Points
 from ogive.plots.wording import counted, ordinal, sentences, settings
 
 FEW_CENTILES = (3, 50, 97)
@@ -23,11 +24,17 @@ class Curve:
     estimate: np.ndarray
     band: np.ndarray | None  # (2, points)
 
-    def draw(self, axes: Axes, width: float = 2, colour: str = BLUE, **look: object) -> None:
+    def draw(self, axes: Axes, width: float = 2, colour: str = BLUE, **look: Any) -> None:
         marker = "o" if self.x.size == 1 else None
         axes.plot(self.x, self.estimate, color=colour, linewidth=width, marker=marker, **look)
         if self.band is not None:
             axes.fill_between(self.x, *self.band, color=colour, alpha=0.18, linewidth=0, zorder=1.8)
+
+    def draw_apart(self, axes: Axes, label: str) -> None:
+        """As separate points, since there is nothing between counts."""
+        axes.plot(self.x, self.estimate, "o", color=BLUE, markersize=4, label=label)
+        if self.band is not None:
+            axes.vlines(self.x, *self.band, color=BLUE, alpha=0.45, linewidth=3)
 
 
 def curve_of(table: pl.DataFrame, x: str) -> Curve:
@@ -67,7 +74,7 @@ def centile_sheet(
         name_axes(axes, group, *axis_labels)
         _label_ends(axes, curves)
 
-    hidden = sum(((c.y < y_limits[0]) | (c.y > y_limits[1])).sum() for c in behind)
+    hidden = sum(int(np.sum(c.y != c.y.clip(*y_limits))) for c in behind)
     caption = sentences(
         caption,
         jitter and f"Points with the same {x} are spread sideways a little.",
@@ -93,7 +100,7 @@ def _jitter(clouds: list[Cloud]) -> float:
     distinct = np.unique(x)
     if not 1 < distinct.size < min(x.size / (10 * len(clouds) or 1), 120):
         return 0
-    return min(0.35 * np.diff(distinct).min(), 0.012 * np.ptp(distinct))
+    return min(0.35 * np.median(np.diff(distinct)), 0.012 * np.ptp(distinct))
 
 
 def padded(values: np.ndarray, share: float) -> tuple[float, float]:
@@ -122,7 +129,7 @@ def _label_ends(axes: Axes, curves: Mapping[float, Curve]) -> None:
     heights = spaced((np.array(list(together)) - low) / (high - low), _LABEL_GAP)
     for height, centiles in zip(heights, together.values(), strict=True):
         text = "\N{EN DASH}".join(dict.fromkeys(map(ordinal, (centiles[0], centiles[-1]))))
-        look = {"color": BLUE, "size": 8.5, "weight": "bold" if 50 in centiles else "normal"}
+        look: Look = {"color": BLUE, "size": 8.5, "weight": "bold" if 50 in centiles else "normal"}
         axes.text(1.005, height, text, transform=axes.transAxes, va="center", **look)
 
 

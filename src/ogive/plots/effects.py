@@ -11,6 +11,7 @@ from ogive.drawing import BLUE, GREY, INK, PALETTE, Sheet, plain
 from ogive.errors import ModelError
 from ogive.model.posterior import Posterior
 from ogive.plots.curves import curve_of
+from ogive.plots.points import Look
 from ogive.plots.wording import percentage, sentences, settings
 from ogive.results.effects import term_effects
 
@@ -67,7 +68,7 @@ def _curves(axes: Axes, parts: list[pl.DataFrame], x: str, by: list[str], scale:
     if by:
         cut = f"{_MOST_CURVES} of {len(parts)}" if len(parts) > _MOST_CURVES else None
         lines = axes.get_lines()[1:]
-        axes.legend(lines, [line.get_label() for line in lines], title=cut, fontsize=7.5)
+        axes.legend(lines, [str(line.get_label()) for line in lines], title=cut, fontsize=7.5)
     axes.set(xlabel=plain(x, 38), ylabel=scale)
 
 
@@ -86,7 +87,8 @@ def _levels(axes: Axes, table: pl.DataFrame, factors: list[str], scale: str) -> 
     axes.axvline(0, color=GREY, linewidth=0.8)
     named = len(table) <= _MOST_NAMED
     table = table.reverse() if named else table.sort("estimate")
-    place, look = np.arange(len(table)), {"color": BLUE, "rasterized": len(table) > 300}
+    place = np.arange(len(table))
+    look: Look = {"color": BLUE, "rasterized": len(table) > 300}
     axes.hlines(place, table["lower"], table["upper"], linewidth=1.5, alpha=0.5, **look)
     axes.plot(table["estimate"], place, "o", markersize=4 if named else 1.5, **look)
     if named:

@@ -61,6 +61,8 @@ def fit_sheet(
     layout = ChartLayout.of(posterior.model, x, patient)
     if kind == "effects" or not (layout.is_complete or wants_centiles or x is not None):
         return effect_sheet(posterior, prob)
+    if layout.held:  # rows with other values of those covariates are not comparable
+        observations = None
     if layout.along is None:
         return histogram_sheet(posterior, observations, layout, centiles, patient, prob, xlabel)
     if layout.unit and not wants_centiles:
@@ -69,8 +71,7 @@ def fit_sheet(
     if centiles is None and posterior.model.distribution.support.discrete:
         centiles = FEW_CENTILES  # more would share their steps
     along, data = layout.along.name, None
-    # Rows with other covariates, exposures or trials are not comparable with these curves.
-    if observations is not None and not layout.held and not layout.unit:
+    if observations is not None and not layout.unit:  # nor are those of other sizes
         data = Points(observations.frame, observations.y, observations.side)
     tables = [
         (group, centile_table(posterior, frame, along, centiles, prob))

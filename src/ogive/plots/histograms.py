@@ -14,7 +14,7 @@ from ogive.model.observations import Observations
 from ogive.model.posterior import Posterior
 from ogive.plots.curves import FEW_CENTILES, Curve, name_axes, padded, spaced
 from ogive.plots.layout import ChartLayout
-from ogive.plots.points import Cloud, Points
+from ogive.plots.points import Cloud, Look, Points
 from ogive.plots.wording import ordinal, percentage, sentences
 from ogive.results.centiles import Curves
 from ogive.results.draws import Predictions
@@ -61,11 +61,11 @@ def histogram_sheet(
             _draw_bars(axes, observations, data[position], edges)
         curve = _density(distribution, edges, prob)
         if support.discrete:
-            axes.vlines(curve.x, *curve.band, color=BLUE, alpha=0.45, linewidth=3)  # type: ignore[misc]
-            axes.plot(curve.x, curve.estimate, "o", color=BLUE, markersize=4, label="fitted")
+            curve.draw_apart(axes, label="fitted")
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         else:
             curve.draw(axes, label="fitted")
+            axes.yaxis.set_major_formatter("{x:.3g}")  # a common factor would hit the labels
         if patient is not None:
             rows = patient.within(group)
             Cloud(patient.y[rows], 0 * rows, 0 * rows, rows.size).draw_on_top(axes)
@@ -131,7 +131,7 @@ def _draw_bars(axes: Axes, data: Observations, rows: np.ndarray, edges: np.ndarr
     heights = np.histogram(y[shown], edges, weights=share[shown])[0]
     widths = np.diff(edges)
     heights = heights if support.discrete else heights / widths
-    look = {"color": GREY, "alpha": 0.35, "edgecolor": "white", "linewidth": 0.5}
+    look: Look = {"color": GREY, "alpha": 0.35, "edgecolor": "white", "linewidth": 0.5}
     axes.bar(edges[:-1], heights, widths, align="edge", label="observed", **look)
     for sign, marker, word in ((-1, "<", "below"), (1, ">", "above")):
         if (limits := np.unique(y[side == sign])[:1000]).size:

@@ -1,5 +1,6 @@
 """Which covariate runs along a fit's chart, which groups get a panel, and what is held fixed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,7 +18,7 @@ MOST_PANELS = 12
 class ChartLayout:
     model: Model
     along: Input | None
-    panels: list[tuple[Group, pl.DataFrame]]  # each group, and the covariates to draw it at
+    panels: Sequence[tuple[Group, pl.DataFrame]]  # each group, and the covariates to draw it at
     groups: int  # including those with no panel
 
     @classmethod
@@ -49,15 +50,17 @@ class ChartLayout:
 
     @property
     def unit(self) -> str | None:
-        """What the response is counted per, if that differs from row to row."""
+        """What the response is counted per, if a rate says more than its centiles."""
         if self.model.exposure is not None:
             return f"unit of {self.model.exposure}"
-        return "trial" if isinstance(self.model.trials, str) else None
+        fixed = isinstance(self.model.trials, int) and self.model.trials > 1
+        return "trial" if self.model.distribution.has_trials and not fixed else None
 
     @property
     def is_complete(self) -> bool:
-        """Whether the panels show how the response depends on every covariate."""
-        return not self.held and len(self.panels) == self.groups
+        """Whether the panels show how the response depends on every covariate but offsets."""
+        modelled = {name for placed in self.model.placed() for name in placed.term.columns}
+        return not modelled & self.held.keys() and len(self.panels) == self.groups
 
     @property
     def conditions(self) -> str:

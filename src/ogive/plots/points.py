@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from ogive.tables import labels, numbers
 
 MOST_DRAWN = 20_000  # in a panel; more would only blacken it
 
+type Look = dict[str, Any]  # Matplotlib's keywords
 type Group = Mapping[str, str]
 _LIMITS = {-1: ("v", "below a limit"), 1: ("^", "above a limit")}
 
@@ -55,7 +57,7 @@ class Cloud:
 
     def draw_behind(self, axes: Axes) -> None:
         crowding = np.log10(max(self.x.size, 1))
-        look = {
+        look: Look = {
             "markersize": np.interp(crowding, [1.5, 4], [5, 2]),
             "alpha": np.interp(crowding, [1.5, 4.3], [0.8, 0.25]),
             "markeredgewidth": 0,
@@ -69,7 +71,7 @@ class Cloud:
                 axes.plot(self.x[rows], self.y[rows], marker, label=label, **look)
 
     def draw_on_top(self, axes: Axes) -> None:
-        look = {"color": RED, "markersize": 7.5, "markeredgecolor": "white", "zorder": 5}
+        look: Look = {"color": RED, "markersize": 7.5, "markeredgecolor": "white", "zorder": 5}
         for side in np.unique(self.side):
             marker, label = _LIMITS.get(side, ("o", None))
             rows = self.side == side

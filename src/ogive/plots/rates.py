@@ -22,17 +22,17 @@ _MOST_BINS = 25
 
 def rate_sheet(
     posterior: Posterior,
-    observations: Observations | None,
+    data: Observations | None,
     layout: ChartLayout,
     prob: float,
     xlabel: str | None,
     ylabel: str | None,
 ) -> Sheet:
     assert layout.along is not None
-    x, data = layout.along.name, None if layout.held else observations
+    x = layout.along.name
     curves = [_mean_curve(posterior, frame, x, prob) for _, frame in layout.panels]
     bins = [_binned(data, group, x) if data else np.empty((2, 0)) for group, _ in layout.panels]
-    shown = [np.ravel(curve.band) for curve in curves] + [each[1] for each in bins]  # type: ignore[arg-type]
+    shown = [c.band[1] for c in curves if c.band is not None] + [each[1] for each in bins]
     limits = padded(np.concatenate([[0], *shown]), 0.03)
 
     def panel(axes: Axes, position: int) -> None:

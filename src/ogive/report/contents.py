@@ -36,7 +36,7 @@ class Table:
 
     title: str
     headings: Sequence[str]
-    rows: Sequence[Sequence[Cell | str]]
+    rows: Sequence[Sequence[object]]  # each a Cell or plain text
     note: str = ""
     labels: int = 1
 
@@ -177,7 +177,7 @@ def _count_tables(check: "Check", beneath: str) -> list[Table]:
 def choice_table(record: Record) -> Table | None:
     rows = [
         [
-            Cell(each.candidate, "chosen" * each.chosen),
+            each.candidate,
             each.outcome,
             _fixed(each.elpd, 1),
             _fixed(each.se, 1),
