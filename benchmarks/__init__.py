@@ -1,0 +1,1 @@
+"""Ogive beside its peers: `python -m benchmarks --help`."""
