@@ -170,3 +170,11 @@ def test_the_start_is_near_the_data_on_any_link(build, people, link):
     start = built.layout.unpack(np.zeros(len(built.problem.prior.sd)), np.zeros(2))[0]
     mu = LINKS[link].invert(built.matrix() @ start + 0.001)
     np.testing.assert_allclose(mu, people["y"].mean(), rtol=0.01)
+
+
+@pytest.mark.parametrize("lone", ["a", "c"])
+def test_a_level_with_one_row_has_nearly_the_spread_of_the_commonest(build, people, lone):
+    built = build("y ~ g", people.with_columns(g=pl.Series([lone] + ["b"] * 299 + ["d"] * 100)))
+    rows = built.matrix(pl.DataFrame({"g": [lone, "b", "d"]}), "sigma")
+    values = rows @ built.layout.prior_draws(np.random.default_rng(0), 4000)[0].T
+    np.testing.assert_allclose((values[[0, 2]] - values[1]).std(axis=1), [0.3, 1.5], rtol=0.05)

@@ -152,14 +152,18 @@ class BlockBuilder:
         return Hyper(Truncated(Exponential(1 / mean), 0, np.inf), mean, start=-1.0)
 
     def _curves(self, term: Smooth) -> list[Block]:
-        if not any(spline.axis.cyclic for spline in term.splines):
-            trend = _normal(0, defaults.SLOPE * self.sizes.effect)
-            self.texts[self._full(term.label)] = f"{trend} on the sd of its linear trend"
-        hypers = [self._scale(name, self.sizes.scale) for name in term.scale_names]
-        references = [hyper.reference or 1.0 for hyper in hypers]
-        curves = defaults.curve_priors(term, self.sizes, references, self.covariates, self.weights)
+        totals = algebra.column_sums(term.design(self.covariates), self.weights, term.size)
+        totals = totals.reshape(term.curves, -1)
+        cautions = self.sizes.caution(totals.sum(axis=1), defaults.ROWS_FOR_A_CURVE).tolist()
         blocks = []
-        for curve, hyper in zip(curves, hypers, strict=True):
+        for number, caution in enumerate(cautions):
+            effect = self.sizes.effect * caution
+            if not any(spline.axis.cyclic for spline in term.splines):
+                name = term.label if caution == max(cautions) else term.curve_names[number]
+                trend = _normal(0, defaults.SLOPE * effect)
+                self.texts[self._full(name)] = f"{trend} on the sd of its linear trend"
+            hyper = self._scale(term.scale_names[number], self.sizes.scale * caution)
+            curve = defaults.curve_prior(term, totals[number], effect, hyper.reference or 1.0)
             weights, count = curve.linear.shape
             prior = _independent(np.ones(count), np.where(np.arange(count) < curve.fixed, -1, 0))
             blocks.append(Block(np.zeros(weights), curve.linear, prior, [hyper], curve.bent))

@@ -19,7 +19,7 @@ from ogive.terms.covariates import Covariates
 from ogive.terms.linear import Factor
 
 SLOPE = 2.5  # a slope's prior sd, in typical effects per sd of its covariate
-SOFTNESS = 0.25  # the slope, in the same units, below which a monotone curve levels off
+ROWS_FOR_A_LEVEL, ROWS_FOR_A_CURVE = 5, 20
 _RAREST_SD = 0.2  # a rare level's effect can be many sds of y, as it adds little to that sd
 
 
@@ -32,6 +32,14 @@ class Sizes:
     effect: float
     scale: float  # the prior mean of the sd of a smooth or a random effect
     least_dummy_sd: float
+    needs_rows: bool  # true of a spread or a skewness
+
+    def caution(self, rows: np.ndarray, enough: int) -> np.ndarray:
+        """What a prior's width is multiplied by, where so few rows bear on it.
+
+        The location can pass through a few rows exactly, and a free spread would then fall to 0.
+        """
+        return np.clip(rows / enough, 1 / enough, 1) if self.needs_rows else np.ones_like(rows)
 
 
 def sizes_of(
@@ -59,6 +67,7 @@ def sizes_of(
         effect=effect,
         scale=effect * (2 if is_location else 1),
         least_dummy_sd=_RAREST_SD if is_location and not family.support.discrete else 1.0,
+        needs_rows=parameter.role in ("scale", "skewness"),
     )
 
 
@@ -117,6 +126,22 @@ def linear_prior(
             sds[own] = (
                 SLOPE * sizes.effect / np.sqrt(np.maximum(unexplained, sizes.least_dummy_sd**2))
             )
+            rows, common = squares * weights.sum(), squares.argmax()
+            reference_rows = weights.sum() - rows.sum()
+            is_free = (
+                not terms[0].variables
+                and len(term.variables) == 1
+                and set(own).isdisjoint(uncentred)
+            )
+            if (
+                sizes.needs_rows
+                and is_free
+                and reference_rows < min(ROWS_FOR_A_LEVEL, rows[common])
+            ):
+                # Every contrast holds the rare reference, so measure from the commonest level.
+                centring[:, own[common]] = -centring[:, own].sum(axis=1)
+                rows[common] = reference_rows
+            sds[own] *= sizes.caution(rows, ROWS_FOR_A_LEVEL)
             continue
         # A column that is all explained, or empty, keeps a prior in its own units.
         unexplained = np.where(unexplained > 1e-14 * squares, unexplained, squares)
@@ -161,32 +186,20 @@ class CurvePrior:
     bent: Bent | None = None
 
 
-def curve_priors(
-    term: Smooth,
-    sizes: Sizes,
-    references: Sequence[float],
-    covariates: Covariates,
-    weights: np.ndarray,
-) -> list[CurvePrior]:
-    """A curve for each level, with a mean of zero over its rows, at the scales `references`."""
-    totals = algebra.column_sums(term.design(covariates), weights, term.size)
-    curves = []
-    for total, reference in zip(np.split(totals, term.curves), references, strict=True):
-        mean = total / max(total.sum(), np.finfo(float).tiny)
-        trend, wiggles = _shapes(term, mean)
-        linear = np.hstack([trend * SLOPE * sizes.effect, wiggles * reference])
-        if term.monotone is None:
-            curves.append(CurvePrior(linear - mean @ linear, trend.shape[1]))
-            continue
-        # The free curve's slopes pass through a softplus, and are summed again.
-        steps = np.diff(trend[:, 0]) * SOFTNESS * sizes.effect
-        steps *= 1 if term.monotone == "increasing" else -1
-        sums = np.tri(len(mean), len(steps), -1) * steps
-        kinds = np.full(len(steps), BENDS.index(m.softplus))
-        slopes = np.diff(linear, axis=0) / steps[:, None]
-        bent = Bent(sums - mean @ sums, kinds, np.zeros(len(steps)), slopes)
-        curves.append(CurvePrior(np.zeros_like(linear), 1, bent))
-    return curves
+def curve_prior(term: Smooth, totals: np.ndarray, effect: float, reference: float) -> CurvePrior:
+    """At a scale of `reference`, with a mean of zero over the rows whose basis sums to `totals`."""
+    mean = totals / max(totals.sum(), np.finfo(float).tiny)
+    trend, wiggles = _shapes(term, mean)
+    linear = np.hstack([trend * SLOPE * effect, wiggles * reference])
+    if term.monotone is None:
+        return CurvePrior(linear - mean @ linear, trend.shape[1])
+    # The free curve's slopes pass through a softplus, and are summed again.
+    steps = np.diff(trend[:, 0]) * effect * (1 if term.monotone == "increasing" else -1)
+    sums = np.tri(len(mean), len(steps), -1) * steps
+    kinds = np.full(len(steps), BENDS.index(m.softplus))
+    slopes = np.diff(linear, axis=0) / steps[:, None]
+    bent = Bent(sums - mean @ sums, kinds, np.zeros(len(steps)), slopes)
+    return CurvePrior(np.zeros_like(linear), 1, bent)
 
 
 def _shapes(term: Smooth, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

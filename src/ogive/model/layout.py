@@ -21,6 +21,7 @@ from ogive.model.structure import Model
 from ogive.priors import Prior
 from ogive.terms import Grouped
 from ogive.terms.covariates import Covariates
+from ogive.threads import one_blas_thread
 
 if TYPE_CHECKING:
     from ogive.model.observations import Observations
@@ -114,7 +115,8 @@ def lay_out(model: Model, observations: "Observations", priors: Mapping[str, Pri
     for parameter, predictor in zip(family.parameters, model.predictors, strict=True):
         sizes = sizes_of(family, parameter, predictor, observations.sample, covariates, weights)
         builder = BlockBuilder(parameter, predictor, sizes, covariates, weights, assigned, texts)
-        blocks += builder.blocks()
+        with one_blas_thread:
+            blocks += builder.blocks()
         stages += [_STAGES[parameter.role]] * (len(blocks) - len(stages))
     if restraint := restraint_part(model, observations, texts, assigned):
         texts |= family.restraint_text

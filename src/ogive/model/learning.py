@@ -20,6 +20,7 @@ from ogive.terms import Grouped, Smooth, building
 from ogive.terms.covariates import Covariates
 from ogive.terms.power import choose_axis
 from ogive.terms.splines import Axis
+from ogive.threads import one_blas_thread
 
 if TYPE_CHECKING:
     from ogive.model.observations import Observations
@@ -163,7 +164,7 @@ def _shared_axis(
             return builder.axis(x, spec)
     numbers, support = builder.covariates.numbers(x), observations.family.support
     if not located or support.discrete:
-        return Axis(*numbers.distinct[[0, -1]].tolist())
+        return builder.plain_axis(x)
     spec, sample = located[0], observations.sample
     y = observations.y if observations.exposure is None else observations.y / observations.exposure
     inside = support.domain.holds(y)
@@ -171,8 +172,16 @@ def _shared_axis(
     by = np.zeros(len(y), dtype=np.intp)
     if spec.by is not None:
         by = builder.covariates.codes(spec.by, builder.covariates.levels(spec.by))
-    k = spec.k[0] if spec.k else building.default_k(numbers.distinct.size, building.LOCATION_K)
-    return choose_axis(x, numbers, straight, observations.weights * inside, by, k)
+    rows = observations.weights.sum()
+    k = (
+        spec.k[0]
+        if spec.k
+        else building.default_k(building.LOCATION_K, numbers.distinct.size, rows)
+    )
+    with one_blas_thread:
+        return choose_axis(
+            x, builder.plain_axis(x), numbers, straight, observations.weights * inside, by, k
+        )
 
 
 def _input(name: str, kind: str, builder: building.TermBuilder, smooths: Sequence[Smooth]) -> Input:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
 from ogive import tables
 from ogive.errors import DataError, FormulaError, ModelError, listing
@@ -21,6 +22,7 @@ LOCATION_SURFACE_K, OTHER_SURFACE_K = 6, 4
 MOST_COEFFICIENTS = 2_000  # all but the effects of the group with the most levels
 MOST_EFFECTS = 20  # for each level of a random effect
 _MOST_SPARSE_LEVELS = 50
+_TAIL_ROWS = 4.5  # left out of an axis's core at each end, or a twentieth of the rows if fewer
 
 
 def is_number(frame: pl.DataFrame, column: str) -> bool:
@@ -42,8 +44,9 @@ def spelled_out(formula: Formula) -> list[Product | SmoothSpec | GroupSpec]:
     return [*formula.terms, *implied.values()]
 
 
-def default_k(distinct: int, most: int) -> int:
-    return max(4, min(most, distinct + 1))
+def default_k(most: int, distinct: int, rows: float) -> int:
+    """Too few to pass through every row, which would leave no spread to estimate."""
+    return max(4, min(most, distinct + 1, round(rows) // 3))
 
 
 @dataclass(frozen=True)
@@ -131,11 +134,13 @@ class TermBuilder:
         if len(spec.expressions) == 2:
             most = LOCATION_SURFACE_K if is_location else OTHER_SURFACE_K
         levels = () if spec.by is None else self._levels(spec.by)
+        rows = self.weights.sum() / max(len(levels), 1)
         splines, ranges = [], list[tuple[tuple[float, float], ...]]()
         for number, expression in enumerate(spec.expressions):
             x = self.covariates.numbers(expression)
-            k = spec.k[number] if spec.k else default_k(x.distinct.size, most)
-            splines.append(Spline.placed(expression, self.axis(expression, spec), x.distinct, k))
+            k = spec.k[number] if spec.k else default_k(most, x.distinct.size, rows)
+            axis = structs.replace(self.axis(expression, spec), squeezed=not is_location)
+            splines.append(Spline.placed(expression, axis, x.distinct, k))
             if spec.by is None:
                 ranges.append((self._range(expression),))
                 continue
@@ -145,6 +150,15 @@ class TermBuilder:
             np.maximum.at(highs, codes, x.values)
             ranges.append(tuple(zip(lows.tolist(), highs.tolist(), strict=True)))
         return Smooth(tuple(splines), tuple(ranges), spec.by, levels, spec.monotone)
+
+    def plain_axis(self, expression: Expression) -> Axis:
+        x = self.covariates.numbers(expression)
+        totals = np.bincount(x.index, self.weights)
+        tail = min(_TAIL_ROWS, (totals.sum() + 0.5) / 20)
+        first, last = (np.searchsorted(np.cumsum(each), tail) for each in (totals, totals[::-1]))
+        start, end = x.distinct[[first, -1 - last]].tolist()
+        low, high = self._range(expression)
+        return Axis(low, high, core=(start, end) if end - start > 1e-9 * (high - low) else None)
 
     def axis(self, x: Expression, spec: SmoothSpec) -> Axis:
         low, high = self._range(x)
@@ -157,7 +171,7 @@ class TermBuilder:
         if spec.power is None:
             return self.axis_of(x)
         try:
-            return Axis(low, high, spec.power)
+            return Axis(low, high, spec.power, core=self.plain_axis(x).core)
         except ValueError:
             needed = "of 0 or more" if spec.power > 0 else "above 0"
             raise DataError(

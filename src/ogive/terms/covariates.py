@@ -38,7 +38,8 @@ class Covariates:
     def numbers(self, expression: Expression) -> Numbers:
         if expression not in self._numbers:
             values, undefined = evaluate_leniently(expression, self.frame)
-            self._numbers[expression] = Numbers(values, undefined, *distinct_values(values))
+            distinct, index = np.unique(values, return_inverse=True)
+            self._numbers[expression] = Numbers(values, undefined, distinct, index)
         return self._numbers[expression]
 
     def labels(self, column: str) -> pl.Series:
@@ -61,14 +62,6 @@ class Covariates:
 def label_codes(labels: pl.Series, levels: tuple[str, ...]) -> np.ndarray:
     places = labels.cast(pl.Enum(levels), strict=False).to_physical()
     return places.cast(pl.Int64).fill_null(-1).to_numpy()
-
-
-def distinct_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As `np.unique` with the inverse, which is quicker by search when the values are few."""
-    distinct = np.unique(values)
-    if distinct.size <= 4096:
-        return distinct, np.searchsorted(distinct, values)
-    return np.unique(values, return_inverse=True)
 
 
 def outside_text(expression: Expression, low: float, high: float) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec import structs
 
 from ogive.formula import Expression
 from ogive.terms import algebra
@@ -27,15 +28,20 @@ class _Bins:
 
 
 def choose_axis(
-    expression: Expression, x: Numbers, y: np.ndarray, weights: np.ndarray, by: np.ndarray, k: int
+    expression: Expression,
+    plain: Axis,
+    x: Numbers,
+    y: np.ndarray,
+    weights: np.ndarray,
+    by: np.ndarray,
+    k: int,
 ) -> Axis:
     """`y` is standardised, and `by` numbers the curves. The units of x do not matter."""
-    low, high = float(x.distinct[0]), float(x.distinct[-1])
-    plain = Axis(low, high)
     if x.distinct.size < _LEAST_DISTINCT:
         return plain
     k = min(k, _MOST_K)
-    axes = [Axis(low, high, p, low - gap * (high - low)) for p in POWERS for gap in GAPS]
+    origins = [plain.low - gap * ((plain.core or (0, plain.high))[1] - plain.low) for gap in GAPS]
+    axes = [structs.replace(plain, power=p, origin=origin) for p in POWERS for origin in origins]
     splines = [Spline.placed(expression, axis, _thinned(x.distinct), k) for axis in (plain, *axes)]
     shapes = [spline.shapes() for spline in splines]
     bins = x.index * min(x.distinct.size, _MOST_BINS) // x.distinct.size

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ogive.formula import Expression
 from ogive.maths.design import Design
@@ -13,22 +13,31 @@ from ogive.terms import algebra
 
 # A curve continues past its data for this share of their range, or less where a power is steep.
 MARGIN, BENT_MARGIN = 0.05, 0.1
+LONGEST_TAIL = 0.25  # as a share of the core
 
 
 class Axis(Struct, frozen=True):
-    """Maps low..high to 0..1 through (x - origin)^power. A cyclic axis wraps from high to low."""
+    """Maps low..high to 0..1 through (x - origin)^power. A cyclic axis wraps from high to low.
+
+    The core is the range without the few most extreme rows, which may lie far from the rest. A
+    squeezed axis shortens the tails beyond it, so that a curve cannot swing out to meet one row.
+    """
 
     low: float
     high: float
     power: float = 1.0
     origin: float = 0.0
     cyclic: bool = False
+    core: tuple[float, float] | None = None
+    squeezed: bool = False
 
     def __post_init__(self) -> None:
         with np.errstate(all="ignore"):
             valid = self.power == 1 or self.low >= self.origin
             if not (valid and self.low < self.high and 0 < abs(np.ptp(self._ends)) < math.inf):
                 raise ValueError("an axis needs a finite range, on which its power is defined")
+        if self.core and not self.low <= self.core[0] < self.core[1] <= self.high:
+            raise ValueError("an axis must contain its core")
 
     def _bend(self, x: np.ndarray) -> np.ndarray:
         if self.power == 1:
@@ -42,13 +51,31 @@ class Axis(Struct, frozen=True):
 
     def _inside(self, x: np.ndarray) -> np.ndarray:
         start, end = self._ends
-        return (self._bend(x) - start) / (end - start)
+        positions = (self._bend(x) - start) / (end - start)
+        return np.interp(positions, *self.corners()) if self.squeezed else positions
+
+    def corners(self) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of the ends and of the core's ends, before and after squeezing."""
+        bent = self._bend(np.array([self.low, *(self.core or (self.low, self.high)), self.high]))
+        before = (bent - bent[0]) / (bent[-1] - bent[0])
+        lengths = np.diff(before)
+        lengths[[0, 2]] = np.minimum(lengths[[0, 2]], LONGEST_TAIL * lengths[1])
+        after = np.cumsum([0, *lengths])
+        return before, after / after[-1]
+
+    def span(self) -> np.ndarray:
+        """The positions of the core and its tails, cut short: 0 and 1 unless x lies far out."""
+        _, start, end, _ = self.corners()[self.squeezed]
+        reach = LONGEST_TAIL * (end - start)
+        return np.clip([start - reach, end + reach], 0, 1)
 
     def margins(self) -> tuple[float, float]:
         """How far the curve continues below and above."""
-        steps = MARGIN * (self.high - self.low) * 0.9 ** np.arange(400)
-        below = self._inside(self.low + steps) <= BENT_MARGIN
-        above = self._inside(self.high - steps) >= 1 - BENT_MARGIN
+        start, end = self.core or (self.low, self.high)
+        width = min(self.high - self.low, (1 + 2 * LONGEST_TAIL) * (end - start))
+        steps, plain = MARGIN * width * 0.9 ** np.arange(400), structs.replace(self, squeezed=False)
+        below = plain._inside(self.low + steps) <= BENT_MARGIN
+        above = plain._inside(self.high - steps) >= 1 - BENT_MARGIN
         return float(steps[below.argmax()]), float(steps[above.argmax()])
 
     def position(self, x: np.ndarray) -> np.ndarray:
@@ -66,8 +93,8 @@ class Axis(Struct, frozen=True):
 class Shapes:
     """Spline weights for each of some standard normal variables, a column each.
 
-    Over the axis, `trend` is a line with sd 1 (no column if cyclic), and `wiggles` sum to a curve
-    with no mean or trend whose variance averages 1.
+    Over the axis's span, `trend` is a line with sd 1 (no column if cyclic), and `wiggles` sum to
+    a curve with no mean or trend whose variance averages 1.
     """
 
     trend: np.ndarray
@@ -80,7 +107,7 @@ class Spline(Struct, frozen=True):
     knots: tuple[float, ...]  # positions on the axis, from 0 to 1
 
     def __post_init__(self) -> None:
-        rising = all(b - a > 1e-9 for a, b in pairwise(self.knots))
+        rising = all(b - a > 1e-300 for a, b in pairwise(self.knots))
         if not (rising and self.size >= 4 and (self.knots[0], self.knots[-1]) == (0, 1)):
             raise ValueError("knots must rise from 0 to 1")
 
@@ -89,9 +116,12 @@ class Spline(Struct, frozen=True):
         """Knots at the quantiles of an even mixture of the range and the distinct values."""
         if axis.cyclic:
             return cls(expression, axis, tuple(np.linspace(0, 1, k + 1).tolist()))
+        start, end = axis.span()
         even, positions = np.linspace(0, 1, k - 2), axis.position(distinct)
-        mixed = np.interp(even, (positions + np.linspace(0, 1, len(positions))) / 2, positions)
-        knots = 0.98 * mixed + 0.02 * even  # so that tight clusters cannot make knots coincide
+        shares = np.clip((positions - start) / (end - start), 0, 1)
+        mixed = np.interp(even, (shares + np.linspace(0, 1, len(shares))) / 2, positions)
+        # A little of even spacing keeps tight clusters from making knots coincide.
+        knots = 0.98 * mixed + 0.02 * (start + (end - start) * even)
         return cls(expression, axis, (0.0, *knots[1:-1].tolist(), 1.0))
 
     @property
@@ -128,8 +158,8 @@ class Spline(Struct, frozen=True):
         return Design(np.arange(len(inside)), columns, np.stack(values, axis=1))
 
     def shapes(self) -> Shapes:
-        points = 8 * (len(self.knots) - 1)
-        grid = np.interp((np.arange(points) + 0.5) / 8, np.arange(len(self.knots)), self.knots)
+        points, knots = 8 * (len(self.knots) - 1), np.clip(self.knots, *self.axis.span())
+        grid = np.interp((np.arange(points) + 0.5) / 8, np.arange(len(knots)), knots)
         basis = algebra.dense(self.at(grid), self.size)
         if self.axis.cyclic:
             trend, wiggles = np.empty((self.size, 0)), self._periodic_walk()
@@ -140,9 +170,9 @@ class Spline(Struct, frozen=True):
         return Shapes(trend, wiggles * math.sqrt(points) / np.linalg.norm(basis @ wiggles))
 
     def _slope_walk(self) -> np.ndarray:
-        """The slope between weights changes at each site, with a variance of the gap there."""
-        sites = self.sites
-        return np.maximum(sites[:, None] - sites[1:-1], 0) * np.sqrt(sites[2:] - sites[:-2])
+        """The slope between weights changes at each site, by a variance of the knots' gap."""
+        sites, knots = self.sites, self._padded
+        return np.maximum(sites[:, None] - sites[1:-1], 0) * np.sqrt(knots[4:-2] - knots[2:-4])
 
     def _periodic_walk(self) -> np.ndarray:
         """Independent second differences round the circle, with the first weight held at 0."""
