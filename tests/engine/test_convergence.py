@@ -34,6 +34,6 @@ def test_failing_names_the_unmixed_quantities(draws):
     assert 1 not in diagnose(draws).failing()
 
 
-def test_chains_stuck_apart_or_not_finite_fail():
+def test_chains_stuck_or_not_finite_fail():
     stuck = np.arange(4.0).repeat(500).reshape(4, 500, 1)
-    assert diagnose(np.dstack([stuck, np.nan * stuck])).failing().size == 2
+    assert diagnose(np.dstack([stuck, 0 * stuck, np.nan * stuck])).failing().size == 3

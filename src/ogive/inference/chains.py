@@ -12,13 +12,14 @@ from ogive.inference.target import Target
 from ogive.progress import Advance
 from ogive.threads import in_parallel
 
-_BATCH_COST = 1e9  # operations between returns to Python, for the progress bar and Ctrl-C
+_BATCH_COST = 4e8  # operations between returns to Python, for the progress bar and Ctrl-C
 
 
 @dataclass
 class Tuning:
     kicks: float = 2  # on average, in a quarter turn
     turns: float = 1  # the mean length of a path, in quarter turns
+    short: float = 0  # the share of paths that are shrunk
     blocks: int = 1  # of hyperparameters
     stride: float = 1  # of their proposals
     quick: float = 0  # the share of iterations that test a draw from the surrogate, in one pass
@@ -60,6 +61,8 @@ class Chain:
         # A few paths take fine steps, to get in and out of corners where the usual step fails.
         fineness = np.where(rng.random(length) < (0.04 if tuning.kicks < 4 else 0.1), 4, 1)
         kicks = np.floor(tuning.kicks * turns * fineness + rng.random(length)).astype(np.int64)
+        # Others are short as well, for narrow necks and for walls.
+        turns *= np.where(rng.random(length) < tuning.short, 100 ** -rng.random(length), 1)
         is_quick = rng.random(length) < tuning.quick
         return moves.Plan(
             orders=rng.permuted(np.tile(np.arange(count), (length, 1)), axis=1),
@@ -127,8 +130,8 @@ class Ensemble:
         """About how many operations one iteration of one chain takes."""
         size, shared = self.target.size, self.target.shared
         values, gradients = self._passes_each()
-        algebra = (self.target.start.size + 2) * shared**2 * (size / 10 + 10)
-        algebra += (values + gradients) * 8 * size * (shared + 20)
+        algebra = (self.target.start.size + 2) * shared**2 * (size / 20 + 5)
+        algebra += (values + gradients) * (2 * size * (shared + 20) + 5000)
         return algebra + values * self._value_cost + gradients * self.target.likelihood.cost
 
     def run(self, length: int, advance: Advance, stage: str) -> tuple[np.ndarray, np.ndarray]:

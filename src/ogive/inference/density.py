@@ -8,7 +8,7 @@ import numpy as np
 from ogive.kernels import loops
 from ogive.kernels.loops import add_multiple, copy, dot, fill
 from ogive.maths.machine.instructions import LANES, execute
-from ogive.maths.machine.jit import entry, inner
+from ogive.maths.machine.jit import entry
 
 # The machine's registers for the bends and the hyperprior. The hyperparameters follow them.
 BEND_INPUT, BEND_KIND, BEND_VALUE, BEND_SLOPE, HYPERPRIOR, HYPERS = range(0, 6 * LANES, LANES)
@@ -79,7 +79,7 @@ def log_likelihood(
     return total
 
 
-@inner
+@entry
 def log_prior(prior: Prior, hypers: np.ndarray, theta: np.ndarray, gradient: np.ndarray) -> float:
     """It adds its gradient in theta to `gradient`, and leaves its strengths and tilts set."""
     total = 0.0

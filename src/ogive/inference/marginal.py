@@ -13,7 +13,7 @@ _TEMPER = 0.75  # a proposal is wider than the conditional density, since the ot
 class Marginal:
     def __init__(self, target: Target, surrogate: Surrogate) -> None:
         self._surrogate, self._prior = surrogate, target.new_prior()
-        self._factor = new_factor(surrogate)
+        self._target, self._factor = target, new_factor(surrogate)
 
     def __call__(self, hypers: np.ndarray) -> float:
         return factorise(self._surrogate, self._prior, hypers, self._factor)
@@ -23,6 +23,12 @@ class Marginal:
         self(hypers)
         place(self._surrogate, self._factor, z, theta)
         return theta
+
+    def heights(self, hypers: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The exact log posterior at these values of z."""
+        thetas, target = [self.theta_at(hypers, z) for z in points], self._target
+        logs = np.array([target.value(theta) + target.log_prior(hypers, theta) for theta in thetas])
+        return np.fmax(logs - self._factor.logs[0], -1e300)
 
     def _along(self, hypers: np.ndarray, k: int, values: np.ndarray) -> np.ndarray:
         points = np.tile(hypers, (values.size, 1))

@@ -13,16 +13,20 @@ from ogive.maths.design import Design
 from ogive.maths.graph import variable
 
 _MOST_PARAMETERS = 400  # for a dense quadratic
-_SAMPLE_ROWS = 30_000
-_UNCERTAIN_SHARE, _MOST_UNCERTAIN = 0.08, 60_000
+_MANY_ROWS, _SAMPLE_ROWS = 40_000, 20_000
+_SKETCH_SHARE, _SKETCH_ROWS = 0.04, 30_000
 
 
-def _take(part: Part, rows: np.ndarray, weight: float = 1) -> Part:
+def _sample(part: Part, chances: np.ndarray) -> Part:
+    """Rows drawn with these chances, evenly over the data, and weighted to stand for all."""
+    chances = np.minimum(chances, 1)
+    order = np.argsort(sum(part.data.values(), np.zeros(chances.size)))
+    rows = order[np.diff(np.floor(0.5 + np.cumsum(chances[order])), prepend=0) > 0]
     return Part(
         part.log_density,
         {name: [each.take(rows) for each in designs] for name, designs in part.predictors.items()},
         {name: values[rows] for name, values in part.data.items()},
-        weight * part.weights[rows],
+        part.weights[rows] / chances[rows],
     )
 
 
@@ -31,7 +35,7 @@ def _row_count(problem: Problem) -> int:
 
 
 def is_reducible(problem: Problem) -> bool:
-    return _row_count(problem) > 2 * _SAMPLE_ROWS and problem.prior.sd.size <= _MOST_PARAMETERS
+    return _row_count(problem) > _MANY_ROWS and problem.prior.sd.size <= _MOST_PARAMETERS
 
 
 def ungrouped(problem: Problem) -> Problem:
@@ -48,12 +52,8 @@ def ungrouped(problem: Problem) -> Problem:
 
 def subsample(problem: Problem) -> Problem:
     """A weighted sample of each part's rows, whose peak is near the real one."""
-    rng, parts = np.random.default_rng(0), []
-    for part in problem.parts:
-        size = part.weights.size
-        rows = rng.choice(size, min(size, _SAMPLE_ROWS), replace=False)
-        parts.append(_take(part, rows, size / max(rows.size, 1)))
-    return replace(problem, parts=parts)
+    chances = (np.full(p.weights.size, _SAMPLE_ROWS / (p.weights.size + 1)) for p in problem.parts)
+    return replace(problem, parts=list(map(_sample, problem.parts, chances)))
 
 
 def _uncertainty(part: Part, deviations: np.ndarray) -> np.ndarray:
@@ -69,19 +69,22 @@ def _uncertainty(part: Part, deviations: np.ndarray) -> np.ndarray:
 
 
 def sketch(target: Target, surrogate: Surrogate, hypers: np.ndarray) -> Target:
-    """The rows whose predictors are least certain, and a quadratic in place of all the others.
+    """A sample of rows, plus the quadratic that gives it the whole's slope and curvature.
 
-    Nearly all of the posterior's departure from a normal distribution is in those few rows.
+    The sample favours rows whose predictors are uncertain, since the posterior's departure from a
+    normal distribution is mostly in those.
     """
     problem, marginal, peak = target.problem, Marginal(target, surrogate), surrogate.centre
     centre, rng = problem.coefficients(peak), np.random.default_rng(0)
     thetas = [marginal.theta_at(hypers, z) for z in rng.standard_normal((10, target.size))]
     deviations = problem.coefficients(np.array(thetas)) - centre
-    share, parts = min(_UNCERTAIN_SHARE, _MOST_UNCERTAIN / _row_count(problem)), []
+    share, parts = min(_SKETCH_SHARE, _SKETCH_ROWS / _row_count(problem)), []
     for part in problem.parts:
-        if (left_out := int(part.weights.size * (1 - share)) - 100) > 0:
-            part = _take(part, np.argpartition(_uncertainty(part, deviations), left_out)[left_out:])
-        parts.append(part)
+        need = part.weights * _uncertainty(part, deviations) ** 1.25 + 1e-300
+        chances, wanted = need / need.sum(), share * need.size + 500
+        for _ in range(3):
+            chances *= wanted / np.minimum(chances, 1).sum()
+        parts.append(_sample(part, chances))
 
     few = Target(replace(problem, parts=parts))
     slope = target.slope_in_beta(peak) - few.slope_in_beta(peak)

@@ -1,7 +1,7 @@
 """Draw until every reported quantity has converged, retuning if that is too slow."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from ogive.inference.mode import find_mode
 from ogive.inference.problem import Problem
 from ogive.inference.reduction import is_reducible, sketch, subsample, ungrouped
 from ogive.inference.target import Target
-from ogive.inference.warm_up import refit, warm_up, warm_up_on_sketch
+from ogive.inference.warm_up import hand_over, retune, warm_up
 from ogive.maths.convergence import LEAST_ESS, Diagnostics, diagnose
 from ogive.progress import Advance
 from ogive.threads import one_blas_thread
@@ -20,9 +20,8 @@ from ogive.threads import one_blas_thread
 type Report = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _FIRST_DRAWS, _MOST_KEPT = 1200, 4000  # over all chains
-# For each attempt: the most iterations over all chains, the share of paths to reject, their length.
-_ATTEMPTS = ((8_000, 0.15, 1.0), (24_000, 0.07, 1.5), (160_000, 0.03, 2.5))
-_PATIENCE = 1e12  # operations, which is about a minute, after which no attempt goes on for long
+# The most iterations over all chains in each attempt, and the most operations (2e9 to a second).
+_BUDGETS = ((12_000, 1e10), (48_000, 3e10), (400_000, 1.2e11))
 
 
 @dataclass(frozen=True)
@@ -51,34 +50,31 @@ def sample(
     advance("Finding the peak", 0, 1)
     link_lapack()
     with one_blas_thread, np.errstate(all="ignore"):
-        for ensemble, most, is_last in _attempts(problem, seed, chains, advance):
-            most = int(min(most, max(_PATIENCE / ensemble.cost(), 5 * _FIRST_DRAWS)))
+        ensemble = _warm_chains(problem, seed, chains, advance)
+        for attempt, (most, patience) in enumerate(_BUDGETS, 1):
+            most = int(min(most, max(patience / ensemble.cost(), 4 * _FIRST_DRAWS)))
+            is_last = attempt == len(_BUDGETS)
             run = _draw(ensemble, report, draws, chains, most, is_last, advance)
             if run.converged or is_last:
                 break
-            refit(ensemble, np.concatenate([run.theta, run.hypers], axis=2), 200, 30)
+            retune(ensemble, np.concatenate([run.theta, run.hypers], axis=2), attempt, advance)
     return run
 
 
-def _attempts(
-    problem: Problem, seed: int, chains: int, advance: Advance
-) -> Iterator[tuple[Ensemble, int, bool]]:
-    """Tuned chains, ever more careful, with their most iterations and whether they are the last."""
+def _warm_chains(problem: Problem, seed: int, chains: int, advance: Advance) -> Ensemble:
     if is_reducible(problem):
         target = Target(ungrouped(problem))
         peak = find_mode(target, near=find_mode(Target(subsample(target.problem))))
         ensemble = Ensemble(sketch(target, *peak), *peak, seed, chains)
-        if warm_up_on_sketch(ensemble, target, advance):
-            yield ensemble, _ATTEMPTS[0][0], False
+        warm_up(ensemble, advance, rejection=0.07, is_sketch=True)
+        if hand_over(ensemble, target):
+            return ensemble
     else:
         target = Target(problem)
         peak = find_mode(target)
     ensemble = Ensemble(target, *peak, seed, chains)
-    for attempt, (most, rejection, turns) in enumerate(_ATTEMPTS):
-        tuning = ensemble.tuning
-        tuning.turns, tuning.quick, tuning.blocks = turns, 0, max(tuning.blocks, 1)
-        warm_up(ensemble, advance, rejection, effort=1 + 2 * attempt)
-        yield ensemble, most, attempt == len(_ATTEMPTS) - 1
+    warm_up(ensemble, advance, rejection=0.15)
+    return ensemble
 
 
 def _draw(
@@ -113,8 +109,8 @@ def _draw(
             break
         done = chains * kept.shape[1] * thinning
         # R-hat is noisy at first, so the outlook goes by ESS: twice the least passes R-hat too.
-        needed = done * 2 * LEAST_ESS / np.nan_to_num(diagnostics.ess_bulk.min(), nan=1)
-        if done >= most or (needed > most and not is_last):
+        needed = done * 2 * LEAST_ESS / np.nan_to_num(diagnostics.ess_bulk.min(), nan=1e-3)
+        if done >= most or needed > most * (1 + is_last * most / done):
             break
         wanted = math.ceil(kept.shape[1] * np.clip(diagnostics.shortfall().max() ** 0.7, 1.2, 2))
     diagnostics = diagnostics if is_whole else diagnose(reported)

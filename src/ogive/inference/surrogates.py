@@ -14,7 +14,7 @@ def made_concave(target: Target, curvature: Curvature, *, reflect: bool) -> Curv
 
     Such a direction is flattened, or with `reflect` turned over, which keeps a Newton step short.
     """
-    shared, cross, own = (np.nan_to_num(block, posinf=0, neginf=0) for block in curvature)
+    shared, cross, own = (np.nan_to_num(block).clip(-1e60, 1e60) for block in curvature)
     size, effects = target.shared, target.effects
     sds = target.prior_sds(target.start)
     explained = np.zeros_like(shared)

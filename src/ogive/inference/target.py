@@ -29,7 +29,8 @@ class Target:
         self.size, self.shared = problem.prior.sd.size, problem.coefficients.linear.shape[1]
         self.effects = problem.effects if problem.levels else 0
         self.start = np.array([each.start for each in problem.hyperparameters], dtype=float)
-        self._own_map, self._last_curvature = self.new_map(), (np.zeros(0), np.zeros(0))
+        self._own_map, self._own_prior = self.new_map(), self.new_prior()
+        self._last_curvature = np.zeros(0), np.zeros(0)
 
     @cached_property
     def _shared_map(self) -> tuple[np.ndarray, ...]:
@@ -78,6 +79,9 @@ class Target:
         """Of each element of theta, with 1 for a flat prior."""
         prior = self.problem.prior
         return np.where(np.isinf(prior.sd), 1, prior.sd * np.exp(np.append(hypers, 0))[prior.scale])
+
+    def log_prior(self, hypers: np.ndarray, theta: np.ndarray) -> float:
+        return density.log_prior(self._own_prior, hypers, theta, np.zeros(self.size))
 
     def value(self, theta: np.ndarray, to: density.Map | None = None) -> float:
         """The log-likelihood, or -inf."""

@@ -1,15 +1,19 @@
 """Tune the chains: refit the surrogate to their draws, and set the steps by their acceptance."""
 
+from functools import partial
+
 import numpy as np
 
 from ogive.inference.chains import Ensemble
+from ogive.inference.marginal import Marginal
 from ogive.inference.moves import PATH_ACCEPTANCE, REMAINDER, SCALE_ACCEPTANCE
 from ogive.inference.surrogates import averaged_surrogate
 from ogive.inference.target import Target
 from ogive.progress import Advance
+from ogive.threads import in_parallel
 
 _CHEAP, _COSTLY = 1e5, 4e6  # operations in a pass, by which passes are rationed
-_MOST_KICKS = 48
+_MOST_KICKS = 80  # in a path, on average
 
 
 def _adapt(ensemble: Ensemble, records: np.ndarray, rejection: float) -> bool:
@@ -19,7 +23,10 @@ def _adapt(ensemble: Ensemble, records: np.ndarray, rejection: float) -> bool:
     # Rejections fall with the square of the step, and a stuck chain counts for more.
     excess = (2 * by_chain.mean() + by_chain.max()) / 3 / rejection
     change = float(np.clip(np.sqrt(excess), 0.7, 2))
-    tuning.kicks = float(np.clip(tuning.kicks * change, 1, _MOST_KICKS))
+    tuning.kicks = float(np.clip(tuning.kicks * change, 1, 30 * _MOST_KICKS))
+    tuning.turns = min(tuning.turns, _MOST_KICKS / tuning.kicks)
+    if tuning.kicks > 6:
+        tuning.short = 0.2
     settled = change < 1.35
     accepted = records[..., SCALE_ACCEPTANCE].mean() if count else 1
     if accepted < 0.6 and tuning.blocks < count:
@@ -55,23 +62,44 @@ def _try_shortcuts(ensemble: Ensemble, advance: Advance) -> bool:
     return True
 
 
-def warm_up_on_sketch(ensemble: Ensemble, exact: Target, advance: Advance) -> bool:
-    """Tune on the sketch, then hand the accept step to `exact`. Says whether that works well."""
-    for _ in range(2):
-        draws, records = ensemble.run(10, advance, "Warming up")
-        _adapt(ensemble, records, rejection=0.05)
-        refit(ensemble, draws[:, 3:], slopes=28, curvatures=4)
+def lengthen_paths(ensemble: Ensemble, draws: np.ndarray) -> None:
+    """A quarter turn crosses the surrogate, so a wider posterior needs a longer path."""
+    pooled, size = draws.reshape(-1, draws.shape[2]), ensemble.target.size
+    marginal, rng = Marginal(ensemble.target, ensemble.surrogate), np.random.default_rng(0)
+    hypers = rng.choice(pooled[:, size:], 60)
+    expected = np.var([marginal.theta_at(h, rng.standard_normal(size)) for h in hypers], axis=0)
+    widest = np.sqrt(np.fmax.reduce(pooled[:, :size].var(axis=0) / expected, initial=1))
+    tuning = ensemble.tuning
+    wanted = max(tuning.turns, min(widest, 12) if widest > 1.5 else 1)
+    tuning.turns = float(min(wanted, _MOST_KICKS / tuning.kicks))
+
+
+def hand_over(ensemble: Ensemble, exact: Target) -> bool:
+    """Give the accept step to `exact`, if the sketch that the chains have run on is close to it."""
+    thetas = ensemble.run(4, lambda *progress: None, "")[0][..., : exact.size].reshape(
+        -1, exact.size
+    )
+    errors = in_parallel(partial(_values, exact), np.array_split(thetas, 4))
+    if not np.std(np.concatenate(errors) - _values(ensemble.target, thetas)) < 0.8:
+        return False
     ensemble.judge_by(exact)
-    ensemble.tuning.blocks = 0
-    return ensemble.run(10, advance, "Warming up")[1][..., PATH_ACCEPTANCE].mean() > 0.6
+    return True
 
 
-def warm_up(ensemble: Ensemble, advance: Advance, rejection: float = 0.15, effort: int = 1) -> None:
+def _values(target: Target, thetas: np.ndarray) -> np.ndarray:
+    to = target.new_map()
+    return np.array([target.value(theta, to) for theta in thetas])
+
+
+def warm_up(
+    ensemble: Ensemble, advance: Advance, rejection: float, effort: int = 1, is_sketch: bool = False
+) -> None:
     cost, tuning = ensemble.target.likelihood.cost, ensemble.tuning
-    is_costly, may_skimp = cost > _COSTLY, effort == 1 and cost > _CHEAP
+    is_costly, may_skimp = cost > _COSTLY, effort == 1 and (cost > _CHEAP or is_sketch)
     length, curvatures = (6, 4) if is_costly else (8, 6) if may_skimp else (16, 10)
     for round_number in range(8):
-        if may_skimp and 1 - is_costly <= round_number <= 2 and _try_shortcuts(ensemble, advance):
+        is_due = 1 - is_costly <= round_number <= 2 and not is_sketch
+        if may_skimp and is_due and _try_shortcuts(ensemble, advance):
             return
         records = ensemble.run(length * effort, advance, "Warming up")[1]
         if _adapt(ensemble, records, rejection) and round_number >= 2:
@@ -81,3 +109,15 @@ def warm_up(ensemble: Ensemble, advance: Advance, rejection: float = 0.15, effor
         draws, records = ensemble.run(length * effort, advance, "Warming up")
         _adapt(ensemble, records, rejection)
         refit(ensemble, draws, 4 * length * effort, curvatures * effort)
+        if tuning.kicks > 4 and round_number > 0 and records[..., PATH_ACCEPTANCE].mean() > 0.7:
+            lengthen_paths(ensemble, draws)
+
+
+def retune(ensemble: Ensemble, draws: np.ndarray, failures: int, advance: Advance) -> None:
+    """Learn from draws that mixed too slowly, and take more care."""
+    tuning = ensemble.tuning
+    tuning.quick, tuning.short, tuning.blocks = 0, 0.15, max(tuning.blocks, 1)
+    tuning.turns = 1 + failures / 2
+    refit(ensemble, draws, slopes=200, curvatures=30)
+    lengthen_paths(ensemble, draws)
+    warm_up(ensemble, advance, rejection=0.12, effort=1 + failures)
