@@ -58,7 +58,8 @@ def _diagnose(draws: np.ndarray) -> np.ndarray:
     folded = _normal_scores(np.abs(chains - median[:, None, None]))
     tails = [_ess(chains <= ordered[:, int(p * (size - 1)), None, None]) for p in (0.05, 0.95)]
     results = [_ess(scores), np.minimum(*tails), np.maximum(_r_hat(scores), _r_hat(folded))]
-    return np.where(np.isnan(ordered[:, -1]), np.nan, results)
+    # Chains that never moved agree perfectly, and say nothing.
+    return np.where(ordered[:, 0] < ordered[:, -1], results, np.nan)
 
 
 @lru_cache(maxsize=16)
