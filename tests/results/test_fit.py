@@ -114,5 +114,5 @@ def test_a_loaded_fit_takes_its_rows_back(line, tmp_path):
     assert line.check().headline.rstrip(".") in page
     with pytest.raises(og.DataError, match="not the 400 rows"):
         loaded.to_pymc(data.head(300))
-    with pytest.raises(og.DataError, match="holds no rows"):
+    with pytest.raises(og.ModelError, match="holds no rows"):
         loaded.to_pymc()

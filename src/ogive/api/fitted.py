@@ -257,7 +257,10 @@ class Fit:
         write_atomically(path, model_bytes(self.posterior))
 
     def to_arviz(self, data: Any = None, **options: Any) -> Any:
-        """The draws as ArviZ's `DataTree`. A loaded fit needs `data` for the groups about rows."""
+        """The draws as ArviZ's `DataTree`. A loaded fit needs `data` for the groups about rows.
+
+        The options are `draws`, how many of each chain those groups keep, and `seed`.
+        """
         from ogive.pymc.inference_data import to_arviz
 
         return to_arviz(self.posterior, self._rows_from(data), **options)
@@ -266,9 +269,7 @@ class Fit:
         """The same model as a `pymc.Model`. A loaded fit needs the `data` that it was fitted to."""
         from ogive.pymc.model import to_pymc
 
-        if (observations := self._rows_from(data)) is None:
-            raise DataError("A saved model holds no rows. Give them: fit.to_pymc(data).")
-        return to_pymc(self.posterior, observations, self.layout)
+        return to_pymc(self.posterior, self._rows_from(data), self.layout)
 
     def __repr__(self) -> str:
         from ogive.api.display import as_text
