@@ -130,4 +130,20 @@ def test_many_outcomes_are_fitted_resumed_and_adapted(run, refusal):
     assert pl.read_csv(run(*score).out.encode())["lh_a_z"].mean() > 1
     adapted = pl.read_csv(run(*score, "--adapt", "controls.csv").out.encode())
     assert abs(adapted["lh_a_z"].mean()) < 0.25
+    common = pl.read_csv(run("score", "norms", "norms.csv", "--harmonise").out.encode())
+    means = common.group_by("site").agg(pl.mean("lh_a", "lh_a_harmonised"))
+    assert means["lh_a_harmonised"].std() < 0.2 * means["lh_a"].std()
     assert "is the input" in refusal(*score, "--out", next(iter(written)), "--force")
+
+
+def test_a_scheduler_gives_the_same_models_as_local_cores(run, children):
+    from distributed import LocalCluster
+
+    command = ("chart", children, "--y", "height", "--y", "bmi", "--x", "age", "--family", "NO")
+    assert run(*command, "--out", "local").status == 0
+    settings = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **settings) as cluster:
+        assert run(*command, "--scheduler", cluster.scheduler_address, "--out", "far").status == 0
+    for outcome in ("height", "bmi"):
+        local, far = (og.load_many(folder).path(outcome) for folder in ("local", "far"))
+        assert local.read_bytes() == far.read_bytes()
