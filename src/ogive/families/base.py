@@ -1,6 +1,7 @@
 """A family with values for its parameters: a distribution with SciPy's methods."""
 
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, reduce
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,9 +13,15 @@ from ogive.families.sample import Sample
 from ogive.maths import ops as m
 from ogive.maths import special
 from ogive.maths.evaluate import Function
-from ogive.maths.graph import variable
+from ogive.maths.graph import Expr, variable
 
 type Seed = int | np.random.Generator | None
+
+
+def _keeping_nan(inputs: Sequence[Expr], outputs: Sequence[Expr]) -> Function:
+    """A formula's branches could otherwise turn a missing input into a plausible number."""
+    known = reduce(m.minimum, inputs) <= m.INF
+    return Function(inputs, [m.where(known, each, np.nan) for each in outputs])
 
 
 @cache
@@ -23,13 +30,13 @@ def formula_of(family: type[FamilyMaths], name: str) -> Function:
     arguments = [variable(each) for each in family.argument_names()]
     y, tails = variable("y"), [variable("log_lower"), variable("log_upper")]
     if name == "quantile":
-        return Function([*tails, *arguments], [family.guarded_quantile(*tails, *arguments)])
+        return _keeping_nan([*tails, *arguments], [family.guarded_quantile(*tails, *arguments)])
     outputs = {
         "log_density": lambda: [family.guarded_log_density(y, *arguments)],
         "log_tails": lambda: family.guarded_log_tails(y, *arguments),
         "z": lambda: [special.normal_quantile(*family.mid_tails(y, *arguments))],
     }[name]()
-    return Function([y, *arguments], [m.where(y <= m.INF, each, y) for each in outputs])
+    return _keeping_nan([y, *arguments], outputs)
 
 
 class Family(FamilyMaths):
@@ -196,6 +203,10 @@ class Family(FamilyMaths):
                 f"{', up to the trials' if cls.has_trials else ''}, "
                 f"but y is {values[wrong[0]]:g} in {name_rows(wrong)}."
             )
-        if values.size == 0 or (np.ptp(values) == 0 and not cls.support.discrete):
-            raise DataError(f"{cls.__name__}.fit needs at least two different values.")
+        spread = values[values != 0] if cls.support.has_zero else values
+        if values.size == 0 or not (cls.support.discrete or (spread.size and np.ptp(spread))):
+            raise DataError(
+                f"{cls.__name__}.fit needs at least two different values"
+                f"{' above 0' if cls.support.has_zero and values.size else ''}."
+            )
         return cls(*maximise_likelihood(cls, values, counts), *([] if trials is None else [trials]))

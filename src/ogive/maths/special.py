@@ -121,7 +121,7 @@ def normal_distance(log_tail: Expr) -> Expr:
 
 
 def normal_quantile(log_lower: Expr, log_upper: Expr) -> Expr:
-    distance = normal_distance(m.minimum(log_lower, log_upper))
+    distance = normal_distance(m.where(log_lower < log_upper, log_lower, log_upper))
     return m.where(log_lower < log_upper, -distance, distance)
 
 

@@ -104,7 +104,8 @@ class Symmetric(ABC):
         """The inverse of `log_tail`."""
 
     def tails(self, z: Expr) -> Tails:
-        return special.tails_from(self.log_tail(abs(z)), z >= 0)
+        # A hair from the centre, where the tails go through log(0) and would lose their slope.
+        return special.tails_from(self.log_tail(abs(z) + 1e-100), z >= 0)
 
     def quantile(self, log_lower: Expr, log_upper: Expr) -> Expr:
         log_tail = m.minimum(log_lower, log_upper)
