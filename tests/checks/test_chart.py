@@ -21,7 +21,8 @@ def normal(rng, size):
 
 
 def outcomes(fit):
-    return {choice.candidate.split(",")[0]: choice for choice in fit.posterior.record.choices}
+    choices = sorted(fit.posterior.record.choices, key=lambda choice: choice.chosen)
+    return {choice.candidate.split(",")[0]: choice for choice in choices}
 
 
 @pytest.fixture(scope="module")
@@ -46,12 +47,19 @@ def test_the_power_follows_steep_early_growth(plain):
 @pytest.mark.parametrize(
     ("noise", "family"),
     [
-        (lambda rng, n: rng.standard_t(3, n), "BCT"),
+        (lambda rng, n: rng.standard_t(4, n), "BCT"),
         (lambda rng, n: rng.triangular(-2, 0, 2, n), "BCPE"),
     ],
 )
 def test_tails_choose_the_family(noise, family):
     assert og.chart(growth(noise), y="y", x="x", seed=1).posterior.model.family == family
+
+
+def test_a_second_power_is_judged_by_loo(line):
+    fit = og.chart(line(0, spread=lambda x: 0.2), y="y", x="x", family="NO", seed=1)
+    plain, root = fit.posterior.record.choices
+    assert "power=1," in plain.candidate and "power=0.4," in root.candidate
+    assert plain.chosen and plain.elpd > root.elpd
 
 
 def test_values_below_zero_get_families_on_the_whole_line(line):

@@ -42,7 +42,9 @@ def test_compare_matches_arviz(claims):
         assert row["se"] == pytest.approx(expected.se, rel=1e-3)
         assert row["p_loo"] == pytest.approx(expected.p, abs=0.02)
     gaps = (theirs[1].elpd_i - theirs[0].elpd_i).to_numpy()
-    assert table["difference_se"][1] == pytest.approx(np.sqrt(gaps.size) * gaps.std(), rel=1e-3)
+    assert table["difference_se"][1] == pytest.approx(
+        np.sqrt(gaps.size) * gaps.std(ddof=1), rel=1e-3
+    )
 
 
 def test_loo_matches_exact_leave_one_out():
@@ -112,6 +114,13 @@ def test_models_of_other_rows_or_responses_are_refused(line_fit, line, count_fit
         og.compare({"a": count_fit("PO", "PO"), "b": og.fit("y ~ x", claims(0, "PO"), **options)})
     with pytest.raises(og.ModelError, match="dict of fits"):
         og.compare([line_fit])
+
+
+def test_a_loaded_model_finds_its_subset(line):
+    data = line(0).with_row_index("id")
+    fit = og.fit("y ~ x", data, family="NO", sigma="1", where="id < 300", seed=1)
+    for table in (data, line(0)[:300]):
+        assert og.compare({"a": og.Fit(fit.posterior)}, data=table).equals(og.compare({"a": fit}))
 
 
 def test_loaded_models_need_their_rows(line_fit, line, tmp_path):

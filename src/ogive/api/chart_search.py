@@ -15,12 +15,14 @@ from ogive.formula.calls import MOST_K
 from ogive.model.estimation import estimate
 from ogive.model.posterior import Choice
 from ogive.model.request import Request
+from ogive.model.structure import Input
 from ogive.progress import Advance
 from ogive.tables import numbers
 from ogive.terms import Smooth
 
 _EFFORT = 800_000  # rows times draws for each LOO
-_LEAST_GAIN = 2.0  # in elpd; a richer model must also gain a standard error
+_LEAST_GAIN = 2.0  # in elpd; a richer model must also gain half a standard error
+_ROOT, _LEAST_SPAN = 0.4, 5  # a second power, for an x whose ends differ by this factor
 _MUCH, _CLOSE = 10.0, 0.7  # a guessed gain, and a share of the best one, that earn a fit
 _SUSPECT, _CERTAIN = 1e-3, 1e-10  # p-values of a pattern in the residuals
 
@@ -42,8 +44,13 @@ class Ranked:
 
     @property
     def name(self) -> str:
-        family, (location, scale) = self.candidate.family, self.sizes
-        return f"{family}, k={location}" + f" (sigma: {scale})" * bool(self.candidate.scale_k)
+        location, scale = self.sizes
+        name = f"{self.candidate.family}, power={self.x.power:g}, k={location}"
+        return f"{name} (sigma: {scale})" if self.candidate.scale_k else name
+
+    @property
+    def x(self) -> Input:
+        return next(each for each in self.fit.posterior.model.inputs if each.smooth)
 
     @cached_property
     def pilot(self) -> Pilot:
@@ -51,7 +58,7 @@ class Ranked:
 
     def beats(self, other: "Ranked") -> bool:
         gain, error = self.loo.minus(other.loo)
-        return gain > max(_LEAST_GAIN, error)
+        return gain > max(_LEAST_GAIN, error / 2)
 
 
 @dataclass
@@ -61,7 +68,7 @@ class Search:
     advance: Advance
     ranked: list[Ranked] = field(default_factory=list)
     failures: list[tuple[str, OgiveError]] = field(default_factory=list)
-    passed_over: list[str] = field(default_factory=list)
+    passed_over: dict[str, str] = field(default_factory=dict)
 
     def run(self, first: Candidate, families: list[str]) -> Ranked:
         """`families` come simplest first."""
@@ -70,12 +77,19 @@ class Search:
         while waiting:
             family = waiting.pop(0)
             if family in spare and len(finalists) > 1:
-                self.passed_over.append(family)
+                self.passed_over[family] = "its tails suit BCCG's residuals less well"
+                continue
+            if (
+                family == "ZINBI"
+                and finalists[2:]
+                and not any(f.beats(finalists[0]) for f in finalists)
+            ):
+                self.passed_over[family] = "neither NBI nor ZIP improves on PO"
                 continue
             shape = finalists[0].candidate if finalists else first
             if (found := self._attempt(replace(shape, family=family))) is None:
                 continue
-            finalists.append(found if finalists else self._enlarged(found))
+            finalists.append(found if finalists else self._enlarged(self._stretched(found)))
             if family == "BCCG" and waiting:
                 waiting, spare = _by_promise(finalists[0].pilot.tail_gains())
         if not finalists:
@@ -85,7 +99,10 @@ class Search:
         return min(ties, key=lambda t: (len(t.fit.posterior.model.predictors), -t.loo.elpd))
 
     def _attempt(self, candidate: Candidate) -> Ranked | None:
-        name = candidate.family + (f", k={candidate.k}" if candidate.k else "")
+        stated = {"power": candidate.power, "k": candidate.k}
+        name = candidate.family + "".join(
+            f", {k}={v:g}" for k, v in stated.items() if v is not None
+        )
         try:
             return self._rank(candidate)
         except OgiveError as error:
@@ -109,6 +126,18 @@ class Search:
             raise ConvergenceError("Some of its draws give a row no density.", fit)
         self.ranked.append(Ranked(candidate, fit, found))
         return self.ranked[-1]
+
+    def _stretched(self, plain: Ranked) -> Ranked:
+        """The smooth's own choice of power looks at the location alone, and leans towards 1."""
+        x = plain.x
+        if (
+            plain.candidate.power is not None
+            or x.power != 1
+            or not 0 <= x.low <= x.high / _LEAST_SPAN
+        ):
+            return plain
+        root = self._attempt(replace(plain.candidate, power=_ROOT))
+        return root if root is not None and root.loo.elpd > plain.loo.elpd else plain
 
     def _enlarged(self, best: Ranked) -> Ranked:
         """Double a basis while the residuals hold a finer pattern; keep what predicts best."""
@@ -150,10 +179,9 @@ class Search:
             )
             for each in self.ranked
         ]
-        reason = "not fitted: its tails suit BCCG's residuals less well than the other family's"
         return (
             *ranked,
-            *(Choice(name, reason) for name in self.passed_over),
+            *(Choice(name, f"not fitted: {why}") for name, why in self.passed_over.items()),
             *(Choice(name, f"failed: {error}") for name, error in self.failures),
         )
 
@@ -166,7 +194,7 @@ class Search:
         gain, error = each.loo.minus(chosen.loo)
         size = f"{abs(gain):,.1f} (standard error {error:,.1f})"
         if chosen.beats(each):
-            return f"worse by {size}"
+            return f"behind by {size}"
         return f"a tie: {'ahead' if gain > 0 else 'behind'} by {size}"
 
 

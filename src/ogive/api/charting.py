@@ -22,7 +22,7 @@ from ogive.progress import progress_bar
 from ogive.results.grids import main_input
 from ogive.tables import as_polars, is_pandas
 
-_DIRECTIONS = {
+_DIRECTIONS: dict[object, str | None] = {
     None: None,
     False: None,
     True: "increasing",
@@ -124,7 +124,5 @@ def _power_notes(model: Model) -> list[str]:
     along = main_input(model)
     assert along is not None
     if along.power == 1:
-        return [
-            f"The curves are smooth in {along.name} itself: no power of it fits clearly better."
-        ]
-    return [f"The curves are smooth in {along.name} to the power {along.power:g}, which fits best."]
+        return [f"The curves are smooth in {along.name} itself: no power of it does better."]
+    return [f"The curves are smooth in {along.name} to the power {along.power:g}."]

@@ -3,16 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
 from ogive import checks
 from ogive.errors import DataError, ModelError
-from ogive.model.columns import read_amounts
-from ogive.model.observations import Observations, observe_new
+from ogive.model.learning import resolve_formulas
+from ogive.model.observations import Observations, observe, observe_new
 from ogive.model.posterior import Posterior
-from ogive.model.request import Survey, require_whole
-from ogive.tables import as_polars, find_column, has_column, is_pandas, labels, to_pandas
+from ogive.model.request import Request, Survey, require_whole
+from ogive.tables import as_polars, find_column, is_pandas, to_pandas
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -57,24 +56,26 @@ def check_fit(fit: "Fit", data: Any, *, survey: Survey | None = None, seed: int 
 
 def fitted_rows(posterior: Posterior, frame: pl.DataFrame) -> Observations | None:
     """The rows that the model was fitted to, if they are the table's usable rows."""
-    model, survey = posterior.model, posterior.record.survey
-    found = observe_new(model, frame, survey)
-    if found.y.size < posterior.record.rows:
+    model, record = posterior.model, posterior.record
+    if frame.height < record.rows:
         return None
-    keep = model.rows(frame).usable & ~np.isnan(found.y) & (found.weights > 0)
-    for size in (found.exposure, found.trials):
-        keep &= size is None or size > 0
-    for each in model.inputs:
-        if each.grouping:
-            keep &= (
-                has_column(frame, each.name) and labels(frame, each.name).is_not_null().to_numpy()
-            )
-    if survey is not None and (design := found.design) is not None:
-        keep &= (design.strata >= 0) & (design.psu is None or design.psu >= 0)
-        # Scaled once, as in fitting, so that the weights agree to the last digit.
-        raw = read_amounts(frame, survey.weights, "survey weight")
-        found = replace(found, weights=found.counts * raw)
-    if keep.sum() != posterior.record.rows:
+    location, *others = model.predictors
+    request = Request(
+        location.formula,
+        model.distribution,
+        {each.parameter: each.formula for each in others},
+        exposure=model.exposure,
+        trials=model.trials,
+        frequency=model.frequency,
+        censored=model.censored,
+        survey=record.survey,
+        # A table of just the fitted rows need not have the columns that picked them.
+        where=record.where if frame.height > record.rows else None,
+    )
+    formulas = resolve_formulas(request.family, request.formula, request.formulas)
+    try:
+        found = observe(request, formulas, frame, informative=False)
+    except DataError:  # the model could not have been fitted to this table
         return None
-    found = found.take(np.flatnonzero(keep))
-    return found if found.fingerprint == posterior.record.fingerprint else None
+    is_same = found.fingerprint == record.fingerprint and model.rows(found.frame).usable.all()
+    return found if is_same else None

@@ -34,7 +34,7 @@ def compare(fits: Mapping[str, Fit], *, data: Any = None) -> Any:
     frame = None if data is None else as_polars(data)
     found = {str(name): _loo(str(name), fit, frame) for name, fit in fits.items()}
     ranked = sorted(found.items(), key=lambda item: -item[1].elpd)
-    rows = []
+    rows: list[dict[str, Any]] = []
     for name, own in ranked:
         difference, error = own.minus(ranked[0][1])
         is_tie = -difference <= max(_SMALL_DIFFERENCE, 2 * error)

@@ -63,9 +63,9 @@ def _worst(cells: Cells, flagged: np.ndarray, z: np.ndarray, overall: bool) -> t
 def continuous_findings(
     model: Model, cells: Cells, moments: Moments, coverage: pl.DataFrame, is_positive: bool
 ) -> list[str]:
-    findings, flagged = [], moments.flagged
+    findings, flagged = list[str](), moments.flagged
     skewed = "BCCG or BCPE" if is_positive else "SHASHo"
-    for moment in np.flatnonzero(flagged.any(axis=0)):
+    for moment in np.flatnonzero(flagged.any(axis=0)).tolist():
         # A wrong centre, spread or skewness distorts the tails too, and must be mended first.
         if moment == 3 and findings:
             break

@@ -53,7 +53,8 @@ class Cases:
         design = self.observations.design
         by_case = deviations.power(2)
         if design is None:
-            return by_case @ (1 / self.counts)
+            people = self.counts.sum()
+            return by_case @ (1 / self.counts) * people / max(people - 1, 1)
         # A stratum's only unit is given a partner with no rows, and so is set against 0.
         units, strata = np.maximum(design.unit_counts, 2), design.strata[self.rows]
         stretch = units / (units - 1)

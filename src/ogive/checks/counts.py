@@ -1,7 +1,7 @@
 """Counts against replicates from the posterior predictive: their histogram, spread and totals."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -61,7 +61,7 @@ def replicate(predictions: Predictions, cases: Cases, rng: np.random.Generator) 
 
     with one_blas_thread:
         found = in_parallel(run, zip(blocks, rng.spawn(len(blocks)), strict=True))
-    bars, squares = map(partial(np.sum, axis=0), zip(*found, strict=True))
+    bars, squares = (reduce(np.add, each) for each in zip(*found, strict=True))
     return Replicates(edges, bars, squares[:3], squares[3].mean(), by_draw, *each_case)
 
 
