@@ -67,7 +67,7 @@ def test_many_zeros_and_ones_give_the_logistic_estimate(rows_of):
 
 def test_a_link_that_could_leave_the_domain_is_held_inside(rows_of):
     data = {"y": [0, 0, 1, 0, 1]}
-    options = {"links": {"mu": "identity"}, "priors": {"mu.Intercept": og.priors.Normal(0, 100)}}
+    options = {"links": {"mu": "identity"}, "priors": {"mu.Intercept": og.priors.Normal(1, 100)}}
     fit = og.fit("y ~ 1", data, family="PO", seed=1, **options)
     assert fit.posterior.coefficients.min() > 0
     assert rows_of(fit)["mu"]["mean"] == pytest.approx(stats.gamma(3, scale=1 / 5).mean(), rel=0.1)

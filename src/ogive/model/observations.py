@@ -45,7 +45,12 @@ class Observations:
         """The response per unit of exposure or per trial."""
         size = next((each for each in (self.exposure, self.trials) if each is not None), 1.0)
         weights = self.weights * size if self.family.support.discrete else self.weights
-        return Sample(self.y / size, weights, self.family.support)
+        y, support = self.y / size, self.family.support
+        if support.has_zero and (below := self.side < 0).any():
+            # A value below a limit may or may not be 0, so it counts half as each.
+            weights = np.where(below, weights / 2, weights)
+            y, weights = np.append(y, 0 * y[below]), np.append(weights, weights[below])
+        return Sample(y, weights, support)
 
     @property
     def fingerprint(self) -> str:
