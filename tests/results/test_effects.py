@@ -70,3 +70,10 @@ def test_a_smooths_curve_follows_the_truth(growth):
     (curve,) = (table for _, label, table in term_effects(growth.posterior) if "s(age" in label)
     gap = curve["estimate"] - np.log(10 + 2.6 * curve["age"])
     assert gap.std() < 0.02
+
+
+def test_an_indicator_is_rated_at_its_two_values_and_is_not_the_x_axis(policies):
+    data = policies.with_columns(petrol=pl.col("fuel") == "petrol")
+    fit = og.fit("claims ~ petrol + age", data, family="PO", exposure="years", seed=1)
+    assert fit.relativities().filter(variable="petrol").height == 2
+    assert fit.centiles()["age"].n_unique() > 100

@@ -13,12 +13,18 @@ from ogive.model.structure import Input, Model
 _MOST_COMBINATIONS = 200  # further factors stay at their typical level
 
 
+def _is_indicator(covariate: Input) -> bool:
+    """Whether a number looks like a yes or no, which has no values in between."""
+    ends = covariate.low, covariate.high
+    return ends == (0, 1) and covariate.typical in ends and not covariate.smooth
+
+
 def main_input(model: Model) -> Input | None:
     """The number to put on a chart's x axis: the first that is smoothed, or else the first."""
     by_name = {each.name: each for each in model.inputs}
     used = [by_name[name] for placed in model.placed() for name in placed.term.columns]
     numbers = [each for each in used if not each.levels]
-    return max(numbers, key=lambda each: each.smooth, default=None)
+    return max(numbers, key=lambda each: (each.smooth, not _is_indicator(each)), default=None)
 
 
 def numeric_input(model: Model, x: str | None) -> Input | None:
@@ -48,8 +54,8 @@ def spread_over(covariate: Input, points: int) -> np.ndarray:
 def round_values(covariate: Input, most: int) -> np.ndarray:
     """Multiples of a round step within the range, for a table that people read."""
     low, high = covariate.low, covariate.high
-    if low == high:
-        return np.array([low])
+    if low == high or _is_indicator(covariate):
+        return np.unique([low, high])
     exponent = math.floor(math.log10((high - low) / most))
     step = next(s for s in (1, 2, 5, 10) if s * 10.0**exponent * most >= high - low)
     unit = step * 10.0**exponent
