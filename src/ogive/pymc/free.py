@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.transforms import Interval
 
 from ogive.inference.problem import bend_function
 from ogive.maths import ops as m
@@ -61,13 +62,13 @@ def _hyperparameters(hypers: Sequence[Hyper], start: np.ndarray) -> Any:
                 for own, each in zip(ends, hypers, strict=True)
             ]
         )
-    bounded = np.isfinite([lower, upper]).any()
+    interval = Interval(bounds_fn=lambda *inputs: (pt.constant(lower), pt.constant(upper)))
     return _vector(
         "hyperparameters",
         lambda: [each.sampled("x").log_prior for each in hypers],
         [each.quantile for each in hypers],
         start,
-        default_transform=pm.distributions.transforms.Interval(lower, upper) if bounded else None,
+        default_transform=interval if np.isfinite([lower, upper]).any() else None,
     )
 
 
