@@ -4,10 +4,10 @@ import argparse
 import sys
 import time
 
-from calibration import convergence, coverage, ranks
+from calibration import adaptation, convergence, coverage, ranks
 from ogive.threads import thread_count
 
-PARTS = {"ranks": ranks, "coverage": coverage, "convergence": convergence}
+PARTS = {"ranks": ranks, "coverage": coverage, "convergence": convergence, "adaptation": adaptation}
 
 
 def main():
@@ -24,6 +24,10 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
+    for name in options.parts or PARTS:
+        cases = {"ranks": ranks.CASES, "coverage": coverage.SCENARIOS}.get(name)
+        if cases and not any(options.only.lower() in case.lower() for case in cases):
+            parser.error(f"--only matches no case of {name}: {'; '.join(cases)}")
     missed = False
     for name in options.parts or PARTS:
         start = time.perf_counter()

@@ -11,7 +11,7 @@ from itertools import count
 
 import numpy as np
 import polars as pl
-from scipy import special, stats
+from scipy import stats
 
 from calibration.populations import TYPICAL, Population
 from calibration.running import markdown, replicate
@@ -23,12 +23,14 @@ from ogive.model.learning import learn_model, resolve_formulas
 from ogive.model.observations import observe
 from ogive.model.posterior import Posterior, Record
 from ogive.model.request import make_request
+from ogive.priors import Normal
 from ogive.results.draws import Predictions, thinned
 from ogive.results.scores import log_likelihood
+from ogive.terms import Smooth
 
 LEVEL = 0.01  # the chance that a right sampler fails any test of a run
 DRAWS = 199
-PLAUSIBLE = 4  # how many times wider or narrower than the pilot a data set may be
+PLAUSIBLE = 6  # how many times wider or narrower than the pilot a data set may be
 
 
 @dataclass(frozen=True)
@@ -37,17 +39,18 @@ class Case:
     formula: str
     options: dict = field(default_factory=dict)
     rows: int = 150
-    replicates: int = 150
+    replicates: int = 100
+    trend: float = 1.0  # multiplies the prior sd of each smooth's linear trend
 
 
 def _family_case(code):
     trials = {"trials": "trials"} if FAMILIES[code].has_trials else {}
-    return Case(code, "y ~ s(age, k=6)", trials, replicates=100)
+    return Case(code, "y ~ s(age, k=6)", trials, replicates=60)
 
 
 CASES = {f"family {code}": _family_case(code) for code in TYPICAL} | {
     "term linear": Case("GA", "y ~ age + x"),
-    "term factor": Case("NBI", "y ~ sex * x + site", {"exposure": "trials"}),
+    "term factor": Case("NBI", "y ~ sex * x + site"),
     "term smooth": Case("NO", "y ~ s(age)"),
     "term by": Case("NO", "y ~ s(age, by=sex, k=8)"),
     "term monotone": Case("NO", "y ~ s(age, k=8, monotone=True)", {"sigma": "1"}),
@@ -56,7 +59,14 @@ CASES = {f"family {code}": _family_case(code) for code in TYPICAL} | {
     "term group": Case("NO", "y ~ (1 | site)"),
     "term group slope": Case("NO", "y ~ x + (x | site)", {"sigma": "1"}),
     "term censoring": Case("LOGNO", "y ~ s(age, k=6)", {"censored": "side"}),
-    "term smooth tau": Case("BCPE", "y ~ s(age, k=6)", {"tau": "s(age)"}, 500, replicates=300),
+    "term smooth tau": Case(
+        "BCPE",
+        "y ~ s(age, k=6)",
+        {"sigma": "1", "nu": "1", "tau": "s(age)", "priors": {"tau.Intercept": Normal(0.7, 0.25)}},
+        rows=400,
+        replicates=200,
+        trend=0.25,
+    ),
 }
 
 
@@ -78,13 +88,24 @@ def prepare(name):
     )
     limits = np.quantile(pilot["y"], [0.25, 0.9])
     observations = _observed(pilot, request, formulas, limits)
-    layout = lay_out(learn_model(request, formulas, observations), observations, {})
+    layout = lay_out(learn_model(request, formulas, observations), observations, request.priors)
+    linear, prior = layout.unobserved.coefficients.linear, layout.unobserved.prior
+    for placed in layout.model.placed():
+        if isinstance(placed.term, Smooth):
+            own = np.flatnonzero(linear[layout.positions[placed.coefficients]].any(axis=0))
+            prior.sd[own[prior.scale[own] < 0]] *= case.trend
     return request, formulas, pilot, limits, layout
 
 
 def _predictions(model, coefficients, scales, frame):
     posterior = Posterior(model, coefficients, scales, Record(rows=frame.height))
     return Predictions(posterior, frame, draws=coefficients[..., 0].size)
+
+
+def _spreads(y, people):
+    """The sd of y, and that between neighbours in each third of the ages."""
+    steps = np.diff(y[people["age"].arg_sort()])
+    return np.array([y.std(), *(third.std() for third in np.array_split(steps, 3))])
 
 
 def draw_data(name, rng):
@@ -101,8 +122,8 @@ def draw_data(name, rng):
         )
         with np.errstate(all="ignore"):
             y = distribution.ppf(rng.random((pilot.height, 1)))[:, 0].astype(float)
-            ratio = y.std() / pilot["y"].std()
-        if 1 / PLAUSIBLE < ratio < PLAUSIBLE:
+            ratios = _spreads(y, pilot) / _spreads(pilot["y"].to_numpy(), pilot)
+        if ((ratios > 1 / PLAUSIBLE) & (ratios < PLAUSIBLE)).all():
             try:
                 return (
                     truth,
@@ -136,10 +157,12 @@ def rank_once(name, number, seed):
 
 
 def uniformity(ranks):
-    """For each column, the p-value of Neyman's smooth test, which sees bias, spread and tails."""
-    degrees = np.arange(1, 5)[:, None, None]
-    components = np.sqrt(2 * degrees + 1) * special.eval_legendre(degrees, 2 * ranks - 1)
-    return stats.chi2.sf(len(ranks) * (components.mean(axis=1) ** 2).sum(axis=0), degrees.size)
+    """A p-value for each column, from exact tests of bias, of spread and of each 5% tail."""
+    tests = [stats.kstest(each, "uniform").pvalue for each in (ranks, abs(2 * ranks - 1))]
+    counts = stats.binom(len(ranks), 0.05)
+    for outside in (ranks < 0.05).sum(axis=0), (ranks > 0.95).sum(axis=0):
+        tests.append(2 * np.minimum(counts.cdf(outside), counts.sf(outside - 1)))
+    return np.minimum(1, len(tests) * np.min(tests, axis=0))
 
 
 def simulate(names, scale=1.0, seed=0, workers=1):

@@ -74,7 +74,7 @@ def fill_expression(text: str, outcome: str) -> str:
 
 def options_for(outcome: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords of one outcome's fit, whose columns may be its own, as in `{y}_flag`."""
-    own = dict(options, seed=seed_for(outcome, options.get("seed")), progress=False)
+    own: dict[str, Any] = dict(options, seed=seed_for(outcome, options.get("seed")), progress=False)
     for name in ("censored", "exposure", "trials", "frequency"):
         if isinstance(own.get(name), str):
             own[name] = own[name].replace(PLACEHOLDER, outcome)

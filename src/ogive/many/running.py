@@ -1,7 +1,7 @@
 """Make each outcome's model, on local cores or on a Dask cluster, and save it at once."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -111,7 +111,7 @@ def _connect(client: Any, stack: ExitStack) -> Any:
     return client
 
 
-def _on_cluster(client: Any, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result]]:
+def _on_cluster(client: Any, jobs: Sequence[Job]) -> Generator[tuple[Job, Result]]:
     """Results as they arrive. Only a few jobs are out at once, which keeps memory flat.
 
     Each job carries its own columns, so the scheduler can rerun it if its worker dies, and
