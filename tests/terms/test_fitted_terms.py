@@ -90,7 +90,7 @@ def test_a_polynomial_in_calendar_years_matches_least_squares(rng, noise):
         ("s(x, cyclic=(0, 10))", lambda x: np.sin(x * np.pi / 5)),
         ("s(x, monotone='decreasing')", lambda x: 3 * np.exp(-x / 3)),
         ("s(x)", lambda x: np.sin(2 * x)),
-        ("x + I(2 * x) + s(x)", np.sin),
+        ("x + s(x)", np.sin),
     ],
 )
 def test_a_curve_is_recovered(rng, terms, truth):

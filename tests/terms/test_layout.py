@@ -131,7 +131,6 @@ def test_normal_priors_on_coefficients_hold_in_the_users_units(build, people):
     priors = {"mu.Intercept": Normal(60, 3), "mu.age": Normal(0, 2), "mu.code": Normal(1, 0.5)}
     built = build("y ~ age * C(code)", people, priors=priors | {"mu.code[3]": Normal(0, 4)})
     draws = built.prior_draws()
-    assert not built.layout.flats
     wanted = {"Intercept": (60, 3), "age": (0, 2), "code[2]": (1, 0.5), "code[3]": (0, 4)}
     for name, normal in wanted.items():
         assert stats.kstest(draws[f"mu.{name}"], stats.norm(*normal).cdf).pvalue > 0.001
@@ -178,3 +177,9 @@ def test_a_level_with_one_row_has_nearly_the_spread_of_the_commonest(build, peop
     rows = built.matrix(pl.DataFrame({"g": [lone, "b", "d"]}), "sigma")
     values = rows @ built.layout.prior_draws(np.random.default_rng(0), 4000)[0].T
     np.testing.assert_allclose((values[[0, 2]] - values[1]).std(axis=1), [0.3, 1.5], rtol=0.05)
+
+
+def test_a_vague_prior_does_not_move_the_start_out_of_bounds(build):
+    options = {"links": {"mu": "identity"}, "priors": {"mu.Intercept": Normal(0, 100)}}
+    built = build("y ~ 1", {"y": [0, 0, 1, 0, 1]}, family="PO", **options)
+    assert 0.2 < built.layout.unpack(np.zeros(1), np.zeros(0))[0][0] < 0.6

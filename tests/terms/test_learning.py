@@ -92,6 +92,8 @@ def test_a_power_is_chosen_only_on_clear_evidence_and_is_shared(build, people):
         ("y ~ 0 + s(age)", FormulaError, "needs an intercept"),
         ("y ~ age + s(AGE)", FormulaError, "same column"),
         ("y ~ s(y)", FormulaError, "is the response"),
+        ("y ~ age + I(2 * age + 1)", ModelError, "repeats"),
+        ("y ~ I(age + 1e5) + I((age + 1e5)^2) + I((age + 1e5)^3)", ModelError, "centre"),
         ("y ~ C(age)", ModelError, r"\(1 \| age\)"),
         ("y ~ s(age, by=z)", ModelError, "too many"),
         ("y ~ s(age, k=200, by=site) + s(z, k=200)", ModelError, "limit is 2,000"),

@@ -89,13 +89,13 @@ class BlockBuilder:
 
         means, sds, flats = default.means.copy(), default.sds.copy(), list[Flat]()
         for j, each in stated.items():
-            prior = each.kept.prior
+            prior, near = each.kept.prior, sds[j] / 25
             plain = isinstance(prior, Normal) and each.link.name == "identity" and not each.bend
-            # A normal prior far from the data would make a poor start, so it becomes a part too.
-            if plain and abs(prior.mean() - means[j]) <= sds[j] / defaults.SLOPE:
+            # A normal prior whose mean would be a poor start becomes a part too.
+            if plain and abs(prior.mean() - means[j]) <= near:
                 means[j], sds[j] = prior.mean(), prior.sd()
                 continue
-            start = each.start(means[j], sds[j] / 25)
+            start = each.start(means[j], near)
             step = min(1 if each.bend else sds[j], np.ptp(each.quantile(np.array([0.16, 0.84]))))
             flats.append(Flat(each, j, len(names) + len(flats), start, step))
             means[j], sds[j] = (each.base, 0) if each.bend else (start, step)
@@ -155,6 +155,7 @@ class BlockBuilder:
         totals = algebra.column_sums(term.design(self.covariates), self.weights, term.size)
         totals = totals.reshape(term.curves, -1)
         cautions = self.sizes.caution(totals.sum(axis=1), defaults.ROWS_FOR_A_CURVE).tolist()
+        scale = self.sizes.scale * (defaults.MONOTONE_SHARE if term.monotone else 1)
         blocks = []
         for number, caution in enumerate(cautions):
             effect = self.sizes.effect * caution
@@ -162,7 +163,7 @@ class BlockBuilder:
                 name = term.label if caution == max(cautions) else term.curve_names[number]
                 trend = _normal(0, defaults.SLOPE * effect)
                 self.texts[self._full(name)] = f"{trend} on the sd of its linear trend"
-            hyper = self._scale(term.scale_names[number], self.sizes.scale * caution)
+            hyper = self._scale(term.scale_names[number], scale * caution**2)
             curve = defaults.curve_prior(term, totals[number], effect, hyper.reference or 1.0)
             weights, count = curve.linear.shape
             prior = _independent(np.ones(count), np.where(np.arange(count) < curve.fixed, -1, 0))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ogive.errors import ModelError
 from ogive.families.base import Family
 from ogive.families.links import LINKS
 from ogive.families.parameters import Parameter
@@ -19,6 +20,7 @@ from ogive.terms.covariates import Covariates
 from ogive.terms.linear import Factor
 
 SLOPE = 2.5  # a slope's prior sd, in typical effects per sd of its covariate
+MONOTONE_SHARE = 1 / 8  # of the usual scale; at large scales a monotone curve is a staircase
 ROWS_FOR_A_LEVEL, ROWS_FOR_A_CURVE = 5, 20
 _RAREST_SD = 0.2  # a rare level's effect can be many sds of y, as it adds little to that sd
 
@@ -143,8 +145,14 @@ def linear_prior(
                 rows[common] = reference_rows
             sds[own] *= sizes.caution(rows, ROWS_FOR_A_LEVEL)
             continue
-        # A column that is all explained, or empty, keeps a prior in its own units.
-        unexplained = np.where(unexplained > 1e-14 * squares, unexplained, squares)
+        is_new = unexplained > 2e-15 * math.sqrt(len(designs[n].values)) * squares
+        if len(term.expressions) == len(term.variables) and not is_new.all():
+            raise ModelError(
+                f"{term.label} repeats what the terms before it say, to within rounding. Leave it "
+                "out, or centre a variable that lies far from zero, as in I((year - 2000)^3)."
+            )
+        # A level whose x never varies, or which has no rows, keeps a prior in x's own units.
+        unexplained = np.where(is_new, unexplained, squares)
         present = np.where(squares > 0, _cell_shares(term, covariates, shares), 1)
         sd = np.sqrt(np.where(squares > 0, unexplained / present, max(squares.max(), 1)))
         sds[own] = (SLOPE * sizes.effect + abs(sizes.centre) * (base is None)) / sd
