@@ -28,7 +28,7 @@ def test_prior_draws_follow_the_restrained_prior(small):
     layout = og.fit("y ~ 1", small, family="BCCG", priors=priors, seed=1).layout
     nu = layout.prior_draws(np.random.default_rng(0), 4000)[0][:, -1]
     grid, sd = np.linspace(-20, 20, 4001), 3 * max(1, 0.2 / np.log(small["y"].to_numpy()).std())
-    mass = np.cumsum(stats.norm.pdf(grid, 0, sd) * (1 + (0.2 * grid) ** 4) ** -5)
+    mass = np.cumsum(stats.norm.pdf(grid, 0, sd) * (1 + (0.2 * grid) ** 8) ** -8)
     assert stats.kstest(np.interp(nu, grid, mass / mass[-1]), "uniform").pvalue > 0.01
 
 

@@ -40,7 +40,7 @@ class BoxCox(Family):
     support = POSITIVES
     standard: ClassVar[Any]  # (*shapes) -> Symmetric
     has_moment: ClassVar[Any]  # (order, sigma, nu, *shapes) -> whether it is finite, for nu >= 0
-    restraint_text: ClassVar = {"sigma * nu": "weighted by (1 + (sigma * nu)^4)^-5"}
+    restraint_text: ClassVar = {"sigma * nu": "weighted by (1 + (sigma * nu)^8)^-8"}
 
     @staticmethod
     def restraint(mu: Expr, sigma: Expr, nu: Expr, *shapes: Expr) -> Expr:
@@ -50,7 +50,7 @@ class BoxCox(Family):
         does, with a mu that is no longer the median.
         """
         square = (sigma * nu) * (sigma * nu)
-        return -5 * m.log1p(square * square)
+        return -8 * m.log1p((square * square) * (square * square))
 
     @classmethod
     def _log_ratio_density(cls, t: Expr, sigma: Expr, nu: Expr, *shapes: Expr) -> Expr:

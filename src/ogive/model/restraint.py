@@ -16,6 +16,7 @@ from ogive.model.structure import Model
 type Draws = tuple[np.ndarray, np.ndarray]  # coefficients, scales
 
 _ROWS = 32
+_REGIONS = 3  # parameters that vary can stray in one part of the data alone, so it counts for more
 _MOST_ROUNDS = 300
 
 
@@ -47,7 +48,7 @@ def restraint_part(
     designs = {
         eta: [each.only(rows) for each in placed.designs[name]] for name, eta in etas.items()
     }
-    return Part(density, designs, {}, counts / _ROWS)
+    return Part(density, designs, {}, counts / _ROWS * min(chosen.size, _REGIONS))
 
 
 def restrained_draws(draw: Callable[[], Draws], restraint: Part, rng: np.random.Generator) -> Draws:
