@@ -20,6 +20,7 @@ class Tuning:
     kicks: float = 2  # on average, in a quarter turn
     turns: float = 1  # the mean length of a path, in quarter turns
     short: float = 0  # the share of paths that are shrunk
+    usual: tuple[float, float] = (math.inf, 1.0)  # as in a `Plan`
     blocks: int = 1  # of hyperparameters
     stride: float = 1  # of their proposals
     quick: float = 0  # the share of iterations that test a draw from the surrogate, in one pass
@@ -71,6 +72,8 @@ class Chain:
             momenta=rng.standard_normal((length, self._target.size)),
             angles=np.where(is_quick, 1, turns) * math.pi / 2,
             kicks=np.where(is_quick, 0, np.maximum(kicks, 1)),
+            usual=tuning.usual,
+            jitters=rng.standard_normal(length) * math.isfinite(tuning.usual[0]),
             coins=rng.random(length) < 0.5,
             thresholds=rng.random(length),
         )
@@ -80,7 +83,7 @@ class Chain:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Theta and the hyperparameters side by side, and the record, at each iteration."""
         draws = np.empty((length, self._target.size + self._hypers.shape[1]))
-        record = np.empty((length, 4))
+        record = np.empty((length, len(moves.RECORD)))
         moves.iterate(
             self._rows,
             self._maps,
@@ -112,7 +115,7 @@ class Ensemble:
         in_parallel(lambda chain: chain.scatter(surrogate, self.grids, peak), self._chains)
 
     def use(self, surrogate: Surrogate, hypers: np.ndarray) -> None:
-        self.surrogate = surrogate
+        self.surrogate, self.tuning.usual = surrogate, Tuning.usual
         self.grids = Marginal(self.target, surrogate).grids(hypers, self.tuning.stride)
 
     def judge_by(self, exact: Target) -> None:

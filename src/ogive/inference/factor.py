@@ -6,7 +6,7 @@ their Schur complement on the shared parameters, so the cost is linear in the nu
 
 import math
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import llvmlite.binding
 import numpy as np
@@ -18,8 +18,8 @@ from ogive.kernels.loops import add_multiple, copy, dot
 from ogive.maths.machine.jit import entry, inlined, inner
 from ogive.threads import one_blas_thread
 
-_cholesky = types.ExternalFunction("ogive_dpotrf", types.void(*[types.voidptr] * 5))
-_subtract_square = types.ExternalFunction("ogive_dsyrk", types.void(*[types.voidptr] * 10))
+_cholesky: Any = types.ExternalFunction("ogive_dpotrf", types.void(*[types.voidptr] * 5))
+_subtract_square: Any = types.ExternalFunction("ogive_dsyrk", types.void(*[types.voidptr] * 10))
 
 
 @cache
@@ -55,7 +55,10 @@ class Factor(NamedTuple):
 def new_factor(surrogate: Surrogate) -> Factor:
     shared, cross, own = surrogate[2:]
     return Factor(
-        *map(np.zeros_like, (shared, cross, own, shared)),
+        shared=np.zeros(shared.shape),
+        cross=np.zeros(cross.shape),
+        own=np.zeros(own.shape),
+        complement=np.zeros(shared.shape),
         stamp=np.full(2 * own.shape[1] + 1, np.nan),
         mean=np.zeros(surrogate.centre.size),
         logs=np.zeros(2),
@@ -116,10 +119,10 @@ def _eliminate_groups(surrogate: Surrogate, prior: Prior, factor: Factor) -> Non
         copy(factor.complement[i], surrogate.shared[i], i + 1)
     if count and size:
         upper, plain = factor.integers.ctypes, factor.integers[1:].ctypes
-        n, k = factor.integers[2:].ctypes, factor.integers[3:].ctypes
+        order, rank = factor.integers[2:].ctypes, factor.integers[3:].ctypes
         minus, plus = factor.signs.ctypes, factor.signs[1:].ctypes
         cross, complement = factor.cross.ctypes, factor.complement.ctypes
-        _subtract_square(upper, plain, n, k, minus, cross, n, plus, complement, n)
+        _subtract_square(upper, plain, order, rank, minus, cross, order, plus, complement, order)
 
 
 @inner

@@ -59,7 +59,7 @@ def find_mode(target: Target, near: Peak | None = None) -> Peak:
             enough = 0.3 if is_last else 1 + 0.01 * target.likelihood.row_count
             if step.gain < enough and shift < 0.5:
                 break
-    curvature = made_concave(target, target.curvature(theta[None]), reflect=True)
+    curvature = made_concave(target, target.curvature(theta[None]))
     path.append((Surrogate(theta, np.nan_to_num(target.gradient(theta)), *curvature), hypers))
     return _most_massive(target, path)
 
@@ -69,7 +69,7 @@ def _within(target: Target, curvature: Curvature, sets: np.ndarray) -> Curvature
     shared, effects = sets[: target.shared], sets[target.shared :]
     pairs = (shared, shared), (effects, shared), (effects, effects[: target.effects])
     first, second, third = (c * np.equal.outer(*p) for c, p in zip(curvature, pairs, strict=True))
-    return made_concave(target, (first, second, third), reflect=True)
+    return made_concave(target, (first, second, third))
 
 
 def _newton_step(target: Target, surrogate: Surrogate, hypers: np.ndarray, value: float) -> _Step:

@@ -18,10 +18,11 @@ from ogive.maths.machine.jit import entry, inlined
 THETA, Z, NEW_THETA, NEW_Z, MOMENTUM, FORCE = range(6)
 NOW, TRIAL = range(2)
 # Columns of the record of each iteration.
-PATH_ACCEPTANCE, SCALE_ACCEPTANCE, REMAINDER, LIKELIHOOD = range(4)
+RECORD = PATH_ACCEPTANCE, SCALE_ACCEPTANCE, REMAINDER, LIKELIHOOD, OUT_OF_BOUNDS = range(5)
 # The uniform numbers that each hyperparameter takes in an iteration.
 _KIND, _POSITION, _INNER, _OUTER, _STEP, _CENTRED = range(6)
 UNIFORMS = 6
+_JITTER = 0.5  # the sd of the log of a path's stretch
 
 
 class Grids(NamedTuple):
@@ -42,6 +43,8 @@ class Plan(NamedTuple):
     momenta: np.ndarray
     angles: np.ndarray
     kicks: np.ndarray
+    usual: tuple[float, float]  # where the remainder is high enough to stretch a path; its spread
+    jitters: np.ndarray
     coins: np.ndarray
     thresholds: np.ndarray
 
@@ -70,6 +73,12 @@ def _propose(grids: Grids, k: int, x: float, kind: float, u: float) -> tuple[flo
     share = (u - cumulative[j - 1]) / (cumulative[j] - cumulative[j - 1])
     new = edges[j - 1] + share * (edges[j] - edges[j - 1])
     return new, _log_height(edges, cumulative, x) - _log_height(edges, cumulative, new)
+
+
+@inlined
+def _log_stretch(usual: tuple[float, float], remainder: float) -> float:
+    """A high remainder marks a tail that is wider than the surrogate, and takes longer to cross."""
+    return 0.5 * math.log1p(min(max(0.0, (remainder - usual[0]) / usual[1]), 100.0))
 
 
 @inlined
@@ -155,7 +164,9 @@ def iterate(
             energy = dot(z, z, size) + dot(momentum, momentum, size)
             steps = kicks if is_path else 0
             angle = plan.angles[t] / max(steps, 1) if is_path else 0.0
-            new_remainder = new_likelihood = -math.inf
+            log_stretch = _log_stretch(plan.usual, remainder) + _JITTER * plan.jitters[t]
+            steps = int(steps * math.exp(max(0.0, log_stretch - _JITTER)) + 0.5)
+            new_remainder, new_likelihood, mode = -math.inf, -math.inf, VALUE
             for step in range(steps + 1):
                 _rotate(new_z, momentum, angle / 2 if steps and step % steps == 0 else angle)
                 # Kicks use the old or the new hyperparameters by a coin, to be reversible.
@@ -176,9 +187,14 @@ def iterate(
                 add_multiple(momentum, angle, force, size)
             energy -= dot(new_z, new_z, size) + dot(momentum, momentum, size)
 
+            if steps:  # the chance of this stretch from the far end
+                back = (log_stretch - _log_stretch(plan.usual, new_remainder)) / _JITTER
+                energy += plan.jitters[t] ** 2 - back * back
+
             chance = _chance(new_remainder - remainder + 0.5 * energy)
             if is_path:
                 record[t, PATH_ACCEPTANCE] = chance
+                record[t, OUT_OF_BOUNDS] = mode == VALUE and new_likelihood == -math.inf
             else:
                 record[t, SCALE_ACCEPTANCE] += chance / blocks
             if (plan.thresholds[t] if is_path else uniforms[block, _OUTER]) < chance:

@@ -10,23 +10,25 @@ from ogive.inference.problem import CoefficientMap, Problem
 from ogive.inference.target import Target
 from ogive.kernels.parts import Part
 from ogive.maths.design import Design
+from ogive.maths.evaluate import Function
 from ogive.maths.graph import variable
+from ogive.maths.ops import minimum
 
 _MOST_PARAMETERS = 400  # for a dense quadratic
 _MANY_ROWS, _SAMPLE_ROWS = 40_000, 20_000
-_SKETCH_SHARE, _SKETCH_ROWS = 0.04, 30_000
+_SKETCH_SHARE, _SKETCH_ROWS = 0.025, 15_000
 
 
-def _sample(part: Part, chances: np.ndarray) -> Part:
-    """Rows drawn with these chances, evenly over the data, and weighted to stand for all."""
-    chances = np.minimum(chances, 1)
-    order = np.argsort(sum(part.data.values(), np.zeros(chances.size)))
-    rows = order[np.diff(np.floor(0.5 + np.cumsum(chances[order])), prepend=0) > 0]
+def _sample(part: Part, order: np.ndarray, size: int, certain: np.ndarray) -> Part:
+    """The `certain` rows, and the middle row of each of `size` runs in `order`, standing for it."""
+    runs = np.unique(np.linspace(0, order.size, size + 1).astype(int))
+    rows = np.append(certain, order[(runs[:-1] + runs[1:]) // 2])
+    totals = np.diff(np.append(0, np.cumsum(part.weights[order]))[runs])
     return Part(
         part.log_density,
         {name: [each.take(rows) for each in designs] for name, designs in part.predictors.items()},
         {name: values[rows] for name, values in part.data.items()},
-        part.weights[rows] / chances[rows],
+        np.append(part.weights[certain], totals),
     )
 
 
@@ -52,20 +54,33 @@ def ungrouped(problem: Problem) -> Problem:
 
 def subsample(problem: Problem) -> Problem:
     """A weighted sample of each part's rows, whose peak is near the real one."""
-    chances = (np.full(p.weights.size, _SAMPLE_ROWS / (p.weights.size + 1)) for p in problem.parts)
-    return replace(problem, parts=list(map(_sample, problem.parts, chances)))
+    rng, none = np.random.default_rng(0), np.zeros(0, dtype=int)
+    parts = [_sample(p, rng.permutation(p.weights.size), _SAMPLE_ROWS, none) for p in problem.parts]
+    return replace(problem, parts=parts)
 
 
-def _uncertainty(part: Part, deviations: np.ndarray) -> np.ndarray:
-    """For each row, the variance of its predictors' terms, relative to the average row's."""
-    total = np.zeros(part.weights.size)
+def _times(design: Design, beta: np.ndarray) -> np.ndarray:
+    """For each distinct row."""
+    return np.einsum("ij,ij->i", design.values, beta[design.columns])
+
+
+def _sketch_part(part: Part, centre: np.ndarray, deviations: np.ndarray, share: float) -> Part:
+    size = part.weights.size
+    if (wanted := int(share * size) + 300) > size / 3:
+        return part
+    uncertainty, etas = np.zeros(size), []
     for designs in part.predictors.values():
-        variance = np.zeros(total.size)
+        eta, variance = np.zeros(size), np.zeros(size)
         for design in designs:
-            terms = (np.einsum("ij,ij->i", design.values, d[design.columns]) for d in deviations)
-            variance += np.sum([term * term for term in terms], axis=0)[design.index]
-        total += variance / (variance.mean() + 1e-300)
-    return total
+            eta += _times(design, centre)[design.index]
+            variance += np.sum([_times(design, d) ** 2 for d in deviations], axis=0)[design.index]
+        uncertainty += variance / (variance.mean() + 1e-300)
+        etas.append(eta)
+    others, certain = np.split(np.argpartition(uncertainty * part.weights, -wanted), [-wanted])
+    # In order of their density, the others are sampled as evenly as by a rule of quadrature.
+    function = Function([*part.predictors, *part.data], [part.log_density])
+    (density,) = function(*(values[others] for values in (*etas, *part.data.values())))
+    return _sample(part, others[np.argsort(density)], wanted, certain)
 
 
 def sketch(target: Target, surrogate: Surrogate, hypers: np.ndarray) -> Target:
@@ -78,13 +93,8 @@ def sketch(target: Target, surrogate: Surrogate, hypers: np.ndarray) -> Target:
     centre, rng = problem.coefficients(peak), np.random.default_rng(0)
     thetas = [marginal.theta_at(hypers, z) for z in rng.standard_normal((10, target.size))]
     deviations = problem.coefficients(np.array(thetas)) - centre
-    share, parts = min(_SKETCH_SHARE, _SKETCH_ROWS / _row_count(problem)), []
-    for part in problem.parts:
-        need = part.weights * _uncertainty(part, deviations) ** 1.25 + 1e-300
-        chances, wanted = need / need.sum(), share * need.size + 500
-        for _ in range(3):
-            chances *= wanted / np.minimum(chances, 1).sum()
-        parts.append(_sample(part, chances))
+    share = min(_SKETCH_SHARE, _SKETCH_ROWS / _row_count(problem))
+    parts = [_sketch_part(part, centre, deviations, share) for part in problem.parts]
 
     few = Target(replace(problem, parts=parts))
     slope = target.slope_in_beta(peak) - few.slope_in_beta(peak)
@@ -92,11 +102,14 @@ def sketch(target: Target, surrogate: Surrogate, hypers: np.ndarray) -> Target:
     norms = np.sqrt(np.abs(curvature.diagonal())) + 1e-9 * np.sqrt(np.abs(curvature).max()) + 1e-100
     values, vectors = np.linalg.eigh(curvature / np.outer(norms, norms))
     axes, size = vectors.T * norms, centre.size
-    eta, origin, rise, bend = map(variable, ("eta", "origin", "rise", "bend"))
+    rises, shifts = vectors.T @ (slope / norms), deviations @ axes.T
+    # A curvature of the wrong sign would draw the chains off to infinity, so each term has a cap.
+    caps = 10 + 30 * np.max(np.abs(rises * shifts) + np.abs(values) * shifts**2, axis=0)
+    eta, origin, rise, bend, cap = map(variable, ("eta", "origin", "rise", "bend", "cap"))
     quadratic = Part(
-        (eta - origin) * (rise - 0.5 * bend * (eta - origin)),
+        minimum((eta - origin) * (rise - 0.5 * bend * (eta - origin)), cap),
         {eta: [Design(np.arange(size), np.tile(np.arange(size), (size, 1)), axes)]},
-        {origin: axes @ centre, rise: vectors.T @ (slope / norms), bend: values},
+        {origin: axes @ centre, rise: rises, bend: values, cap: caps},
         np.ones(size),
     )
     return Target(replace(problem, parts=[*parts, quadratic]))

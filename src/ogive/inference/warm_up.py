@@ -6,13 +6,14 @@ import numpy as np
 
 from ogive.inference.chains import Ensemble
 from ogive.inference.marginal import Marginal
-from ogive.inference.moves import PATH_ACCEPTANCE, REMAINDER, SCALE_ACCEPTANCE
+from ogive.inference.moves import OUT_OF_BOUNDS, PATH_ACCEPTANCE, REMAINDER, SCALE_ACCEPTANCE
 from ogive.inference.surrogates import averaged_surrogate
 from ogive.inference.target import Target
 from ogive.progress import Advance
 from ogive.threads import in_parallel
 
 _CHEAP, _COSTLY = 1e5, 4e6  # operations in a pass, by which passes are rationed
+_MOST_ROUNDS = 8
 _MOST_KICKS = 80  # in a path, on average
 
 
@@ -20,13 +21,14 @@ def _adapt(ensemble: Ensemble, records: np.ndarray, rejection: float) -> bool:
     """Steer towards this share of rejected paths, and say whether the tuning was about right."""
     tuning, count = ensemble.tuning, ensemble.target.start.size
     by_chain = 1 - records[..., PATH_ACCEPTANCE].mean(axis=1)
+    if tuning.kicks > 6:  # finer steps do not keep a path within a parameter's bounds
+        by_chain -= records[..., OUT_OF_BOUNDS].mean(axis=1)
+        tuning.short = 0.2
     # Rejections fall with the square of the step, and a stuck chain counts for more.
     excess = (2 * by_chain.mean() + by_chain.max()) / 3 / rejection
-    change = float(np.clip(np.sqrt(excess), 0.7, 2))
+    change = float(np.clip(np.sqrt(abs(excess)), 0.7, 2))
     tuning.kicks = float(np.clip(tuning.kicks * change, 1, 30 * _MOST_KICKS))
     tuning.turns = min(tuning.turns, _MOST_KICKS / tuning.kicks)
-    if tuning.kicks > 6:
-        tuning.short = 0.2
     settled = change < 1.35
     accepted = records[..., SCALE_ACCEPTANCE].mean() if count else 1
     if accepted < 0.6 and tuning.blocks < count:
@@ -79,10 +81,12 @@ def hand_over(ensemble: Ensemble, exact: Target) -> bool:
     thetas = ensemble.run(4, lambda *progress: None, "")[0][..., : exact.size].reshape(
         -1, exact.size
     )
-    errors = in_parallel(partial(_values, exact), np.array_split(thetas, 4))
-    if not np.std(np.concatenate(errors) - _values(ensemble.target, thetas)) < 0.8:
+    values = np.concatenate(in_parallel(partial(_values, exact), np.array_split(thetas, 4)))
+    if not (errors := values - _values(ensemble.target, thetas)).std() < 0.8:
         return False
     ensemble.judge_by(exact)
+    level, spread = ensemble.tuning.usual
+    ensemble.tuning.usual = level + float(errors.mean()), spread
     return True
 
 
@@ -97,20 +101,24 @@ def warm_up(
     cost, tuning = ensemble.target.likelihood.cost, ensemble.tuning
     is_costly, may_skimp = cost > _COSTLY, effort == 1 and (cost > _CHEAP or is_sketch)
     length, curvatures = (6, 4) if is_costly else (8, 6) if may_skimp else (16, 10)
-    for round_number in range(8):
+    for round_number in range(_MOST_ROUNDS):
         is_due = 1 - is_costly <= round_number <= 2 and not is_sketch
         if may_skimp and is_due and _try_shortcuts(ensemble, advance):
             return
         records = ensemble.run(length * effort, advance, "Warming up")[1]
-        if _adapt(ensemble, records, rejection) and round_number >= 2:
-            if may_skimp and records[..., SCALE_ACCEPTANCE].mean() > 0.8:
-                tuning.blocks //= 2
-            return
+        settled = _adapt(ensemble, records, rejection)
+        if (settled and round_number >= 2) or round_number == _MOST_ROUNDS - 1:
+            break
         draws, records = ensemble.run(length * effort, advance, "Warming up")
         _adapt(ensemble, records, rejection)
         refit(ensemble, draws, 4 * length * effort, curvatures * effort)
         if tuning.kicks > 4 and round_number > 0 and records[..., PATH_ACCEPTANCE].mean() > 0.7:
             lengthen_paths(ensemble, draws)
+    if may_skimp and records[..., SCALE_ACCEPTANCE].mean() > 0.85:
+        tuning.blocks //= 2
+    low, middle = np.quantile(records[..., REMAINDER], [0.16, 0.5]).tolist()
+    if middle - low > 0.5:
+        tuning.usual = 2 * middle - low, 1 + middle - low
 
 
 def retune(ensemble: Ensemble, draws: np.ndarray, failures: int, advance: Advance) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,17 @@ class Likelihood:
         self.cost = sum(each.cost for each in packed)
         self._weights = [each.weight for each in packed]
         self.row_count = sum(self._weights)
-        kinds = np.int64, np.int64, loops.PART, loops.FEED, np.int64, np.uint32, float, STRIP, float
+        kinds: tuple[Any, ...] = (
+            np.int64,
+            np.int64,
+            loops.PART,
+            loops.FEED,
+            np.int64,
+            np.uint32,
+            float,
+            STRIP,
+            float,
+        )
         piles = dict(zip(loops.Rows._fields, map(_Pile, kinds), strict=True))
         piles |= {"memory": _Pile(float), "first_strips": _Pile(np.uint32)}
         self._score_count = 0
@@ -72,7 +83,7 @@ class Likelihood:
             piles["memory"].add(packed.program.memory),
             piles["feeds"].add([*constant, *varying]),
             piles["layers"].add(packed.layers),
-            piles["index"].add(np.stack(indices, axis=1) if indices else []),
+            piles["entries"].add(np.stack(indices, axis=1) if indices else []),
             piles["data"].add(packed.data),
             self._score_count,
         )
@@ -111,7 +122,7 @@ class Likelihood:
 
     def units(self, changes: np.ndarray) -> list[np.ndarray]:
         """For each part, how far these changes in beta typically move each predictor."""
-        squares = sum(self._tables(change) ** 2 for change in changes) / len(changes)
+        squares = np.mean([self._tables(change) ** 2 for change in changes], axis=0)
         return [
             np.sqrt([sum(squares[at].mean() for at in self._entries(n, k)) for k in range(count)])
             for n, count in enumerate(self.rows.parts["predictors"])

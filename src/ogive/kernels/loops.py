@@ -33,7 +33,7 @@ class Rows(NamedTuple):
     parts: np.ndarray
     feeds: np.ndarray
     layers: np.ndarray
-    index: np.ndarray  # for each chunk and varying feed, the table entry in each lane
+    entries: np.ndarray  # for each chunk and varying feed, the table entry in each lane
     data: np.ndarray
     strips: np.ndarray
     multipliers: np.ndarray
@@ -110,7 +110,7 @@ def sum_rows(
                 execute(code, marks[PASS], marks[CELL], memory.ctypes)
             for k in range(part.constants, part.feeds):
                 eta = etas[feeds[k].predictor * LANES :]
-                index = rows.index[at_index + (k - part.constants) * LANES :]
+                index = rows.entries[at_index + (k - part.constants) * LANES :]
                 if feeds[k].is_first:
                     for lane in range(LANES):
                         eta[lane] = tables[index[lane]]
@@ -131,7 +131,7 @@ def sum_rows(
             elif mode == GRADIENT:
                 for k in range(part.constants, part.feeds):
                     score = scores[feeds[k].predictor * LANES :]
-                    index = rows.index[at_index + (k - part.constants) * LANES :]
+                    index = rows.entries[at_index + (k - part.constants) * LANES :]
                     for lane in range(LANES):
                         out[index[lane]] += score[lane]
             at_index += (part.feeds - part.constants) * LANES
@@ -168,7 +168,7 @@ def add_outer_products(
                 entry = feed.entry
                 if k >= part.constants:
                     slot = chunk * varying + k - part.constants
-                    entry = np.int64(rows.index[part.index + slot * LANES + lane])
+                    entry = np.int64(rows.entries[part.index + slot * LANES + lane])
                 for strip in rows.strips[first_strips[entry] :][: feed.width]:
                     value, at = rows.multipliers[strip.value + entry - strip.entry], size
                     if value == 0:

@@ -20,6 +20,7 @@ from ogive.progress import notify
 
 # Compiled code allocates nothing, so it needs no reference counts, which threads would fight over.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_njit: Any = numba.njit
 # Lets sums vectorise, but unlike full fast-math keeps NaN and infinity.
 REORDER = {"reassoc", "contract", "nsz"}
 
@@ -34,7 +35,11 @@ def cache_folder() -> Path:
             text = source.read_bytes()
             if b"machine.jit import" in text or source.parent.name in ("maths", "machine"):
                 digest.update(text)
-    root = os.environ.get("OGIVE_CACHE_DIR") or numba.config.CACHE_DIR or user_cache_path("ogive")
+    root = (
+        os.environ.get("OGIVE_CACHE_DIR")
+        or os.environ.get("NUMBA_CACHE_DIR")
+        or user_cache_path("ogive")
+    )
     return Path(root) / f"kernels-{digest.hexdigest()[:16]}"
 
 
@@ -88,7 +93,7 @@ register("numba:compile", _Announcer())
 def inner[F: Callable[..., Any]](function: F, **options: Any) -> F:
     """Compile a function that only compiled code calls."""
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(**_OPTIONS, **wrappers, **options)(function)
+    return _njit(**_OPTIONS, **wrappers, **options)(function)
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
@@ -101,7 +106,7 @@ def summing[F: Callable[..., Any]](function: F) -> F:
 
 def entry[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls, and keep it on disk."""
-    dispatcher: Any = numba.njit(**_OPTIONS, no_cfunc_wrapper=True)(function)
+    dispatcher = _njit(**_OPTIONS, no_cfunc_wrapper=True)(function)
     dispatcher._cache = _Cache(function)
     return dispatcher
 
@@ -113,7 +118,7 @@ class Linked:
 
     def __init__(self, function: Callable[..., Any], signature: Any) -> None:
         self._name = f"ogive_{function.__name__}"
-        self._callback = ccallback.CFunc(
+        self._callback: Any = ccallback.CFunc(
             function, (signature.args, signature.return_type), {}, _OPTIONS
         )
         self._callback._cache = _Cache(function)
