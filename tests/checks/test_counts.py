@@ -47,6 +47,16 @@ def test_a_missed_curve_in_rare_claims_is_found():
     assert check.totals["observed"][0] == data["y"].sum()
 
 
+def test_real_claims_are_overdispersed(data_dir):
+    data = pl.read_parquet(data_dir / "claims" / "dataCar.parquet")
+    poisson, mixed = (
+        og.fit("numclaims ~ veh_value", data, family=family, exposure="exposure", seed=1).check()
+        for family in ("PO", "NBI")
+    )
+    assert "overdispersed" in poisson.verdict and "Try NBI." in poisson.verdict
+    assert mixed.passed
+
+
 def test_overdispersed_successes_call_for_the_beta_binomial():
     rng = np.random.default_rng(2)
     data = {"y": rng.binomial(20, rng.beta(4, 6, 500))}

@@ -1,7 +1,7 @@
 """The subsets of rows in which a model is checked: all, ranges of x by group, other covariates."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,7 @@ class Split:
 
     codes: np.ndarray
     cells: list[tuple[str, str, str, float | None, float | None]]
+    ranks: np.ndarray | None = None  # from 0 to 1 within each group, if the cells are ranges
 
 
 class Cells:
@@ -41,6 +42,7 @@ class Cells:
         self.cases = cases
         size = cases.rows.size
         splits = [Split(np.zeros(size, dtype=int), [("", "", "", None, None)]), *splits]
+        self.ranks = {s.cells[0][0]: s.ranks for s in splits if s.ranks is not None}
         self.panels = 1 + min(sum(len(split.cells) for split in splits[1:2]), MOST_PANELS)
         self._members = sparse.vstack(
             [
@@ -138,7 +140,8 @@ def by_ranges(cases: Cases, along: Input, groups: Split, ranges: int | None = No
     """Each group cut into ranges with about equal numbers of rows. Ties stay together."""
     x = numbers(cases.observations.frame, along.name)[cases.rows]
     most = min(_MOST_RANGES, MOST_PANELS // len(groups.cells))
-    split = replace(groups, codes=np.empty_like(groups.codes), cells=[])
+    ranks = np.empty(x.size)
+    split = Split(np.empty_like(groups.codes), [], ranks)
     for code, (_, group, *_) in enumerate(groups.cells):
         members = np.flatnonzero(groups.codes == code)
         values, place = np.unique(x[members], return_inverse=True)
@@ -146,7 +149,7 @@ def by_ranges(cases: Cases, along: Input, groups: Split, ranges: int | None = No
         wanted = ranges or int(np.clip(round(math.sqrt(counts.sum() / 12)), 1, most))
         middles = (np.cumsum(counts) - counts / 2) / counts.sum()
         index = joint_index((middles * wanted).astype(int))
-        split.codes[members] = len(split.cells) + index[place]
+        split.codes[members], ranks[members] = len(split.cells) + index[place], middles[place]
         for part in np.split(values, np.flatnonzero(np.diff(index)) + 1):
             ends = dict.fromkeys(_short(end, np.ptp(values)) for end in part[[0, -1]])
             text = f"{along.name} {' to '.join(ends)}"

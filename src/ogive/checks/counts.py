@@ -54,7 +54,8 @@ def replicate(predictions: Predictions, cases: Cases, rng: np.random.Generator) 
         bars = np.bincount(slots.ravel(), np.repeat(weights, draws), edges.size * draws)
         # Pearson's divisor, the variance alone, lets one claim on a tiny exposure decide the sum.
         damping = 1 / (1 + variance)
-        terms = ((cases.y[block, None] - mean) ** 2, (copies - mean) ** 2, variance, mean**2)
+        squares = (_squares(y, mean, variance) for y in (cases.y[block, None], copies))
+        terms = (*squares, variance, mean**2)
         each_case[:, block] = [each.mean(axis=1) for each in (mean, variance, copies == 0)]
         by_draw[block] = mean[:, kept]
         return bars.reshape(-1, draws), np.array([weights @ (t * damping) for t in terms])
@@ -63,6 +64,15 @@ def replicate(predictions: Predictions, cases: Cases, rng: np.random.Generator) 
         found = in_parallel(run, zip(blocks, rng.spawn(len(blocks)), strict=True))
     bars, squares = (reduce(np.add, each) for each in zip(*found, strict=True))
     return Replicates(edges, bars, squares[:3], squares[3].mean(), by_draw, *each_case)
+
+
+def _squares(y: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Squared residuals, less the part that follows the residuals themselves.
+
+    That part averages zero, but among rare events its noise would drown any overdispersion.
+    """
+    slope = np.minimum(2 * variance / np.maximum(mean, 1e-300) - 1, 1)
+    return (y - mean) * (y - mean - slope)
 
 
 def _edges(cases: Cases) -> np.ndarray:
@@ -99,12 +109,15 @@ def statistics(everyone: Cells, replicates: Replicates) -> pl.DataFrame:
     """Dispersion, as a ratio to the model's variance, and the number of zeros."""
     cases, (seen, copied, expected) = everyone.cases, replicates.squares
     expected = np.maximum(expected, 1e-300)
-    squares = ((cases.y - replicates.mean) ** 2 - replicates.variance) / (1 + replicates.variance)
+    variance = replicates.variance
+    squares = (_squares(cases.y, replicates.mean, variance) - variance) / (1 + variance)
     # With rare events, a little more variance means that rates differ a lot between people.
     rarity = min(1, replicates.squared_means / expected.mean())
-    dispersion = _against(
-        everyone, np.mean(seen / expected), copied / expected, squares, _TOLERANCE * rarity
-    )
+    tolerance = max(_TOLERANCE * rarity, 2 * _LEAST_EVENTS / expected.mean())
+    observed = max(np.mean(seen / expected), 0)
+    # The observed value moves with the draw too, so each replicate is set against its own.
+    copies = observed + (copied - seen) / expected
+    dispersion = _against(everyone, observed, copies, squares, tolerance)
     is_zero, zeros = cases.y == 0, replicates.bars[0]
     fewer = min(zeros.mean(), cases.weights.sum() - zeros.mean())
     tolerance = max(_TOLERANCE / 2 * fewer, 0.002 * cases.weights.sum())

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 FALSE_ALARMS = 0.005  # for each kind of test, however many cells it is made in
+SLACK = 1.5  # the tolerance for a part of the data, relative to that for all of it
 BAND = float(special.ndtri(0.975))
 
 
@@ -21,7 +22,7 @@ def is_sure(z: np.ndarray) -> np.ndarray:
 
 
 def is_large(departure: np.ndarray, tolerances: np.ndarray | float) -> np.ndarray:
-    """Which of (cells, tests) matter. A part of the data is allowed half as much again."""
-    slack = np.full((len(departure), 1), 1.5)
+    """Which of (cells, tests) matter."""
+    slack = np.full((len(departure), 1), SLACK)
     slack[0] = 1
     return np.abs(departure) > slack * tolerances
