@@ -96,6 +96,7 @@ def test_a_failure_says_what_failed_and_carries_the_fit(line, monkeypatch):
 
     monkeypatch.setattr(sampling, "sample", with_a_stray_chain)
     with pytest.raises(og.ConvergenceError, match=r"mu\.x: bulk ESS \d+.*R-hat 1\.\d") as caught:
-        og.fit("y ~ x", line, seed=1)
+        og.fit("y ~ x", line.with_columns(pl.col("y").clip(5.5)), seed=1)
+    assert f"{(line['y'] <= 5.5).mean():.0%} of the responses equal 5.5" in str(caught.value)
     assert 'sigma="1"' in str(caught.value)
     assert caught.value.fit.summary()["r_hat"].max() > 1.1

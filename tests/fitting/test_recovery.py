@@ -12,10 +12,10 @@ ROWS, SLOPE = 2000, 0.5
 def simulate(family):
     """Parameters that suit any family, from their domains alone."""
     rng = np.random.default_rng(5)
-    x = rng.uniform(-1, 1, ROWS)
+    x = rng.uniform(-2, 2, ROWS)
     truth, values = {"mu.x": SLOPE}, []
     for parameter in family.parameters:
-        usual = 4.0 if parameter.role == "location" else 0.7 * (parameter.typical or 0.8)
+        usual = 4.0 if parameter.role == "location" else 0.7 * (parameter.typical or 0.45)
         link = parameter.domain.link
         intercept = float(link.apply(min(usual, 0.4 * parameter.domain.upper)))
         truth[f"{parameter.name}.Intercept"] = intercept

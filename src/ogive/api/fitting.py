@@ -77,7 +77,7 @@ def fit_request(request: Request, data: Any) -> Fit:
         posterior, observations, layout = estimate(request, data, advance)
     result = Fit(posterior, observations, layout, is_pandas(data))
     if not posterior.record.converged:
-        raise ConvergenceError(failure_message(posterior), result)
+        raise ConvergenceError(failure_message(posterior, observations), result)
     return result
 
 

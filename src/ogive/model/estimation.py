@@ -15,6 +15,7 @@ from ogive.model.request import Request
 from ogive.progress import Advance
 
 _FEW_DESIGN_DF = 8
+_MANY_TIES = 0.1  # the share of rows on one value
 
 
 def estimate(
@@ -99,7 +100,7 @@ def _design_notes(observations: Observations) -> list[str]:
     return notes
 
 
-def failure_message(posterior: Posterior) -> str:
+def failure_message(posterior: Posterior, observations: Observations | None = None) -> str:
     """Which quantities have not converged, by how much, and what to try."""
     names, draws = posterior.quantities()
     found = diagnose(draws)
@@ -112,12 +113,26 @@ def failure_message(posterior: Posterior) -> str:
             f"R-hat {found.r_hat[i]:.3f}"
             for i in failing[:5]
         ),
+        *(_suspect_data(observations) if observations else ()),
         "Things to try:",
         *(f"  - {remedy}" for remedy in _remedies(posterior, [names[i] for i in failing])),
         "The draws are in this error's `fit`, for inspection only: see fit.summary() and "
         "fit.plot_trace().",
     ]
     return "\n".join(lines)
+
+
+def _suspect_data(observations: Observations) -> list[str]:
+    support, y = observations.family.support, observations.y
+    values, ties = np.unique(
+        y[(observations.side == 0) & support.domain.holds(y)], return_counts=True
+    )
+    if support.discrete or ties.max() < max(3, _MANY_TIES * y.size):
+        return []
+    return [
+        f"{ties.max() / y.size:.0%} of the responses equal {values[ties.argmax()]:g}, and a "
+        "flexible family can collapse onto such a value. If it is a limit, mark it as censored."
+    ]
 
 
 def _remedies(posterior: Posterior, failing: list[str]) -> list[str]:
