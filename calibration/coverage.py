@@ -9,7 +9,7 @@ from calibration.running import markdown, replicate
 
 CENTILES = (3, 50, 97)
 TARGET = (86, 95)
-REPLICATES = {120: 30, 1000: 15, 10_000: 6}  # of each scenario, by rows
+REPLICATES = {120: 30, 1000: 20, 10_000: 12}  # of each scenario, by rows
 SCENARIOS = {
     "NO, straight": ("y ~ s(age)", Population("NO", {"mu": ("line", 1)})),
     "NO, spread triples": (
