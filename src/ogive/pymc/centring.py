@@ -18,8 +18,8 @@ from ogive.model.layout import Layout
 from ogive.model.posterior import Posterior
 from ogive.results.draws import available_draws, thinned
 
-_DRAWS = 200
-_SHARES = np.linspace(0, 1.5, 16)  # candidates for the information, times the posterior variance
+_DRAWS = 1000
+_SHARES = np.geomspace(0.01, 2, 24)  # candidates for the information, times the posterior variance
 
 
 @dataclass(frozen=True)

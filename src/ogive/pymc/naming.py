@@ -35,5 +35,5 @@ def named_quantities(model: Model) -> list[Named]:
 
 def response_name(model: Model) -> str:
     name = _allowed(model.response.column or model.response.text).strip(":")
-    taken = {"chain", "draw", ROW, "standardised", "hyperparameters", "stated"}
+    taken = {"chain", "draw", ROW, "standardised", "hyperparameters", "stated", "restraint"}
     return f"{name}_observed" if name in {*taken, *quantity_names(model)} else name
