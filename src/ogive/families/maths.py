@@ -28,6 +28,7 @@ class FamilyMaths:
     # (*arguments) -> Expr of at most 0: the log of a factor in the default prior, and its text.
     restraint: ClassVar[Any] = None
     restraint_text: ClassVar[dict[str, str]] = {}
+    diluted_by: ClassVar[str | None] = None  # a share of extra zeros that is confounded with mu
 
     @classmethod
     def argument_names(cls) -> tuple[str, ...]:

@@ -14,13 +14,13 @@ from ogive.maths.design import Design
 from ogive.maths.graph import variable
 from ogive.model.blocks import Block, BlockBuilder, Flat
 from ogive.model.defaults import sizes_of
+from ogive.model.dilution import dilution
 from ogive.model.learning import largest_group
 from ogive.model.restraint import Draws, restrained_draws, restraint_part
 from ogive.model.stated import Hyper, assign_priors
 from ogive.model.structure import Model
 from ogive.priors import Prior
 from ogive.terms import Grouped
-from ogive.terms.covariates import Covariates
 from ogive.threads import one_blas_thread
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ def _prior_part(flat: Flat) -> Part:
 
 def lay_out(model: Model, observations: "Observations", priors: Mapping[str, Prior]) -> Layout:
     assigned = assign_priors(model, priors)
-    family, covariates = model.distribution, Covariates(observations.frame)
+    family, covariates = model.distribution, observations.covariates
     weights, texts = observations.weights, dict[str, str]()
     blocks, stages = list[Block](), list[int]()
     for parameter, predictor in zip(family.parameters, model.predictors, strict=True):
@@ -121,7 +121,13 @@ def lay_out(model: Model, observations: "Observations", priors: Mapping[str, Pri
     if restraint := restraint_part(model, observations, texts, assigned):
         texts |= family.restraint_text
     layout = _assemble(structs.replace(model, priors=texts), blocks, stages)
-    return replace(layout, restraint=restraint)
+    to = layout.unobserved.coefficients
+    if bent := dilution(model, layout.positions, to, assigned):
+        texts["mu.Intercept"] += f", plus -log(1 - {family.diluted_by})"
+        to = replace(to, bent=_joined([bent, to.bent] if to.bent else [bent]))
+    return replace(
+        layout, unobserved=replace(layout.unobserved, coefficients=to), restraint=restraint
+    )
 
 
 def _places(

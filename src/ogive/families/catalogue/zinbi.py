@@ -9,3 +9,4 @@ class ZINBI(ZeroInflated):
     aliases = ("zero-inflated negative binomial", "ZINB")
     base = NBI
     parameters = (*NBI.parameters, zero_share("nu", 0.2))
+    diluted_by = "nu"

@@ -9,3 +9,4 @@ class ZIP(ZeroInflated):
     aliases = ("zero-inflated Poisson",)
     base = PO
     parameters = (*PO.parameters, zero_share("sigma", 0.2))
+    diluted_by = "sigma"
