@@ -79,6 +79,7 @@ def test_counts_get_count_families(claims):
         (np.random.default_rng(0).normal(120, 12, 300).round(), "BCCG"),
         (np.random.default_rng(0).normal(5.5, 0.8, 300).round(), "BCCG"),
         (np.random.default_rng(0).poisson(6, 300) + 0.0, "PO"),
+        (np.arange(300) % 2, "BI"),
         (np.r_[0, np.random.default_rng(0).normal(120, 12, 299).round()], "NO"),
         (np.r_[np.zeros(100), np.random.default_rng(0).gamma(2, 9, 200)], "ZAGA"),
     ],

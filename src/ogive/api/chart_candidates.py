@@ -58,6 +58,8 @@ def suitable_families(observations: Observations, has_exposure: bool) -> tuple[l
     if observations.trials is not None:
         return ["BI", "BB"], "The values are successes in a number of trials."
     is_whole = bool(FAMILIES["PO"].allows(y).all()) and not observations.side.any()
+    if is_whole and y.max() <= 1 and not has_exposure:
+        return ["BI"], "The values are all 0 or 1."
     if is_whole and (has_exposure or _are_counts(y, weights)):
         zero_inflated = ["ZIP", "ZINBI"] if (y == 0).any() else []
         return ["PO", "NBI", *zero_inflated], "The values are counts."

@@ -144,11 +144,12 @@ class Search:
         latest, observations = best, best.loo.cases.observations
         distinct = np.unique(numbers(observations.frame, best.candidate.x)).size
         most = min(MOST_K, distinct + 1)
-        while True:
+        fruitless = 0
+        while fruitless < 2:
             location, scale = latest.sizes
             p_mean, p_spread = latest.pilot.leftover_patterns(latest.sizes)
             # A basis can be so far short that doubling it once gains nothing.
-            limit = _SUSPECT if latest is best else _CERTAIN
+            limit = _CERTAIN if fruitless else _SUSPECT
             if p_mean < limit and location < most:
                 larger = replace(latest.candidate, k=min(2 * location, most))
             elif p_spread < limit and 0 < scale < most:
@@ -157,13 +158,13 @@ class Search:
                 return best
             if (found := self._attempt(larger)) is None:
                 return best
-            latest, best = found, found if found.beats(best) else best
+            latest = found
+            best, fruitless = (found, 0) if found.beats(best) else (best, fruitless + 1)
+        return best
 
     def _all_failed(self) -> OgiveError:
         errors = [error for _, error in self.failures]
-        if len({str(error) for error in errors}) == 1 and not isinstance(
-            errors[0], ConvergenceError
-        ):
+        if not any(isinstance(error, ConvergenceError) for error in errors):
             return errors[0]
         reasons = "".join(f"\n  {name}: {error}" for name, error in self.failures)
         return ConvergenceError(

@@ -44,7 +44,7 @@ def _free_it(model: Model, parameter: str, cell: Cell) -> str:
             return f"Try an interaction with {name} in the formula for {parameter}."
     elif any(term.scale_names for term in terms):
         groups = ", a curve for each group (by=)" if cell["group"] else ""
-        return f"Try a larger k= or another power= in {parameter}'s s({name}){groups}, or og.chart."
+        return f"Try a larger k= or another power= in {parameter}'s s({name}){groups}."
     else:
         term = f"s({name})"
     if parameter == "mu":

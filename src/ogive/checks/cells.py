@@ -159,5 +159,5 @@ def by_ranges(cases: Cases, along: Input, groups: Split, ranges: int | None = No
 
 def _short(value: float, span: float) -> str:
     """Three figures, or as many more as tell it apart within the span."""
-    extra = max(0, math.ceil(math.log10(abs(value) / span))) if span and value else 0
+    extra = max(0, math.floor(math.log10(abs(value) / span))) if span and value else 0
     return np.format_float_positional(value, 3 + extra, unique=False, fractional=False, trim="-")
