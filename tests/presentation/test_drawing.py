@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import ogive as og
 from ogive.drawing import Sheet, figure_bytes, plain
 from ogive.plots.curves import spaced
-from ogive.plots.wording import ordinal, to_precision
+from ogive.wording import ordinal, to_precision
 
 POSTERIOR = og.priors.Beta(7, 7).update(successes=15, trials=50)
 

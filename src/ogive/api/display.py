@@ -9,6 +9,7 @@ import polars as pl
 from ogive.model.posterior import Posterior
 from ogive.results.ranks import available_draws
 from ogive.results.summary import main_names, summary
+from ogive.wording import to_precision
 
 _MOST_ROWS = 40
 _ESTIMATES = ("mean", "sd", "lower", "upper")
@@ -85,20 +86,13 @@ def _estimates(posterior: Posterior, table: pl.DataFrame) -> _Section:
     position = {name: row for row, name in enumerate(table["name"])}
     shown = table[[position[name] for name in main_names(posterior.model)[:_MOST_ROWS]]]
     rows = [
-        (name, *_figures(values)) for name, *values in shown.select("name", *_ESTIMATES).iter_rows()
+        (row["name"], *(to_precision(row[name], row["sd"]) for name in _ESTIMATES))
+        for row in shown.rows(named=True)
     ]
     title = "Estimates, with 90% intervals"
     if shown.height < table.height:
         title += f" (summary() has all {table.height:,})"
     return _Section(title, rows, ("", *_ESTIMATES), range(1, 5))
-
-
-def _figures(values: list[float]) -> list[str]:
-    """A mean, sd and interval, to the decimal place of the sd's second digit."""
-    if not 1e-6 < values[1] < 1e7:
-        return [f"{value:.4g}" for value in values]
-    places = max(0, 1 - int(np.floor(np.log10(values[1]))))
-    return [f"{value:z,.{places}f}" for value in values]
 
 
 def as_text(posterior: Posterior) -> str:

@@ -5,6 +5,8 @@ from html import escape
 
 import polars as pl
 
+from ogive.wording import counted
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Check:
@@ -29,8 +31,7 @@ class Check:
 
     @property
     def headline(self) -> str:
-        kind = "held-out row" if self.held_out else "row"
-        rows = f"{self.rows:,} {kind}{'' if self.rows == 1 else 's'}"
+        rows = counted(self.rows, "held-out row" if self.held_out else "row")
         if self.passed:
             return f"Passed: the {self.family} model shows no misfit that matters in {rows}."
         return f"Failed: the {self.family} model does not fit these {rows}."

@@ -13,8 +13,8 @@ from ogive.drawing import BLUE, INK, PALETTE, RED, Destination, Figure, Sheet, p
 from ogive.errors import ModelError, listing
 from ogive.maths.convergence import diagnose
 from ogive.model.posterior import Posterior
-from ogive.plots.wording import percentage, sentences, to_precision
 from ogive.results.summary import main_names, summary
+from ogive.wording import percentage, sentences, to_precision
 
 type Names = str | Sequence[str] | None
 

@@ -9,7 +9,7 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from ogive.drawing import BLUE, GREY, INK, RED, SKY, Destination, Figure, Panel, Sheet, plain
-from ogive.plots.wording import ordinal, sentences
+from ogive.wording import ordinal, sentences
 
 if TYPE_CHECKING:
     from ogive.checks.outcome import Check

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 
 from ogive.drawing import BLUE, Sheet, plain
 from ogive.plots.points import MOST_DRAWN, Cloud, Group, Look, Points
-from ogive.plots.wording import counted, ordinal, sentences, settings
+from ogive.wording import counted, ordinal, sentences, settings
 
 FEW_CENTILES = (3, 50, 97)
 _LABEL_GAP = 0.038  # of the panel's height

@@ -12,8 +12,8 @@ from ogive.errors import ModelError
 from ogive.model.posterior import Posterior
 from ogive.plots.curves import curve_of
 from ogive.plots.points import Look
-from ogive.plots.wording import percentage, sentences, settings
 from ogive.results.effects import term_effects
+from ogive.wording import percentage, sentences, settings
 
 _MOST_PANELS, _MOST_CURVES, _MOST_NAMED = 24, 12, 25
 

@@ -16,9 +16,9 @@ from ogive.plots.histograms import histogram_sheet
 from ogive.plots.layout import ChartLayout
 from ogive.plots.points import Points
 from ogive.plots.rates import rate_sheet
-from ogive.plots.wording import percentage, sentences
 from ogive.results import centiles as centile_results
 from ogive.tables import as_polars, labels, numbers
+from ogive.wording import percentage, sentences
 
 _KINDS = ("auto", "centiles", "effects")
 

@@ -15,10 +15,10 @@ from ogive.model.posterior import Posterior
 from ogive.plots.curves import FEW_CENTILES, Curve, name_axes, padded, spaced
 from ogive.plots.layout import ChartLayout
 from ogive.plots.points import Cloud, Look, Points
-from ogive.plots.wording import ordinal, percentage, sentences
 from ogive.results.centiles import Curves
 from ogive.results.draws import Predictions
 from ogive.results.ranks import median_and_ends
+from ogive.wording import ordinal, percentage, sentences
 
 _DRAWS, _SIZES, _MOST_BARS = 199, 40, 60
 _LABEL_GAP = 0.075  # of the panel's width

@@ -8,8 +8,8 @@ import polars as pl
 
 from ogive.model.structure import Input, Model
 from ogive.plots.points import Group, Points
-from ogive.plots.wording import in_words, sentences, settings
 from ogive.results.grids import grid, numeric_input
+from ogive.wording import in_words, sentences, settings
 
 MOST_PANELS = 12
 

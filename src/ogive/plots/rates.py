@@ -12,10 +12,10 @@ from ogive.model.posterior import Posterior
 from ogive.plots.curves import Curve, name_axes, padded
 from ogive.plots.layout import ChartLayout
 from ogive.plots.points import Group, Points
-from ogive.plots.wording import percentage, sentences
 from ogive.results.draws import Predictions
 from ogive.results.ranks import median_and_ends
 from ogive.tables import numbers
+from ogive.wording import percentage, sentences
 
 _MOST_BINS = 25
 

@@ -12,9 +12,9 @@ from ogive.maths.convergence import LEAST_ESS, MOST_R_HAT
 from ogive.model.posterior import Posterior, Record
 from ogive.plots.fitted import centile_table
 from ogive.plots.layout import ChartLayout
-from ogive.plots.wording import ordinal, settings, to_precision
 from ogive.results.prediction import predict
 from ogive.results.summary import main_names
+from ogive.wording import ordinal, settings, to_precision
 
 if TYPE_CHECKING:
     from ogive.checks.outcome import Check

@@ -8,9 +8,9 @@ import polars as pl
 from ogive.maths.convergence import LEAST_ESS, MOST_R_HAT
 from ogive.model.posterior import Posterior, Record
 from ogive.model.structure import Model, Predictor
-from ogive.plots.wording import counted, in_words, percentage, sentences
 from ogive.terms import Grouped, Smooth, Term
 from ogive.terms.splines import Spline
+from ogive.wording import counted, in_words, percentage, sentences
 
 if TYPE_CHECKING:
     from ogive.checks.outcome import Check

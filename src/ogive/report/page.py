@@ -16,10 +16,10 @@ from ogive.model.posterior import Posterior
 from ogive.plots.checks import check_sheets
 from ogive.plots.fitted import fit_sheet
 from ogive.plots.layout import ChartLayout
-from ogive.plots.wording import counted, in_words, percentage
 from ogive.report import contents
 from ogive.report.methods import family_name, methods
 from ogive.results.summary import summary
+from ogive.wording import counted, in_words, percentage
 
 if TYPE_CHECKING:
     from ogive.checks.outcome import Check
