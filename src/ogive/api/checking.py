@@ -1,16 +1,12 @@
-"""`Fit.check`, and the recovery of a loaded fit's rows from the user's table."""
+"""`Fit.check`."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-import polars as pl
-
 from ogive import checks
 from ogive.errors import DataError, ModelError
-from ogive.model.learning import resolve_formulas
-from ogive.model.observations import Observations, observe, observe_new
-from ogive.model.posterior import Posterior
-from ogive.model.request import Request, Survey, require_whole
+from ogive.model.recognition import rows_to_judge
+from ogive.model.request import Survey, require_whole
 from ogive.tables import as_polars, find_column, is_pandas, to_pandas
 
 if TYPE_CHECKING:
@@ -45,37 +41,8 @@ def check_fit(fit: "Fit", data: Any, *, survey: Survey | None = None, seed: int 
         frame = as_polars(data)
         for name in survey.columns if survey else ():
             find_column(frame, name)
-        observations = None if survey else fitted_rows(posterior, frame)
-        if held_out := observations is None:
-            observations = observe_new(posterior.model, frame, survey or posterior.record.survey)
+        observations, held_out = rows_to_judge(posterior, frame, survey)
     if observations is None:
         raise DataError("A saved model holds no rows. Give the rows to check: fit.check(data).")
     found = checks.check(posterior, observations, seed=seed, held_out=held_out)
     return Check(**vars(found), pandas=fit.pandas if data is None else is_pandas(data))
-
-
-def fitted_rows(posterior: Posterior, frame: pl.DataFrame) -> Observations | None:
-    """The rows that the model was fitted to, if they are the table's usable rows."""
-    model, record = posterior.model, posterior.record
-    if frame.height < record.rows:
-        return None
-    location, *others = model.predictors
-    request = Request(
-        location.formula,
-        model.distribution,
-        {each.parameter: each.formula for each in others},
-        exposure=model.exposure,
-        trials=model.trials,
-        frequency=model.frequency,
-        censored=model.censored,
-        survey=record.survey,
-        # A table of just the fitted rows need not have the columns that picked them.
-        where=record.where if frame.height > record.rows else None,
-    )
-    formulas = resolve_formulas(request.family, request.formula, request.formulas)
-    try:
-        found = observe(request, formulas, frame, informative=False)
-    except DataError:  # the model could not have been fitted to this table
-        return None
-    is_same = found.fingerprint == record.fingerprint and model.rows(found.frame).usable.all()
-    return found if is_same else None

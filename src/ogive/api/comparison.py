@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ogive.api.checking import fitted_rows
 from ogive.api.fitted import Fit
 from ogive.checks.loo import Loo, loo
 from ogive.errors import DataError, ModelError, name_rows
+from ogive.model.recognition import fitted_rows
 from ogive.progress import notify
 from ogive.tables import as_polars, is_pandas, to_pandas
 

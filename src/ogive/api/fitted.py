@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import DataError, ModelError, listing
-from ogive.model.observations import Observations, observe_new
+from ogive.model.observations import Observations
 from ogive.model.posterior import Choice, Posterior
+from ogive.model.recognition import fitted_rows, rows_to_judge
 from ogive.model.request import Survey, choose_seed
 from ogive.results import effects, grids, prediction, scores, simulation
 from ogive.results.centiles import centiles as find_centiles
@@ -245,7 +246,10 @@ class Fit:
         """
         from ogive.report import render_report
 
-        page = render_report(self.posterior, self._rows_from(data, held_out=True), **options)
+        rows = self.observations
+        if data is not None:
+            rows, _ = rows_to_judge(self.posterior, as_polars(data))
+        page = render_report(self.posterior, rows, **options)
         if path is not None:
             write_atomically(path, page.encode())
         return page
@@ -263,13 +267,13 @@ class Fit:
         """
         from ogive.pymc.inference_data import to_arviz
 
-        return to_arviz(self.posterior, self._rows_from(data), **options)
+        return to_arviz(self.posterior, self._fitted_rows(data), **options)
 
     def to_pymc(self, data: Any = None) -> Any:
         """The same model as a `pymc.Model`. A loaded fit needs the `data` that it was fitted to."""
         from ogive.pymc.model import to_pymc
 
-        return to_pymc(self.posterior, self._rows_from(data), self.layout)
+        return to_pymc(self.posterior, self._fitted_rows(data), self.layout)
 
     def __repr__(self) -> str:
         from ogive.api.display import as_text
@@ -301,21 +305,16 @@ class Fit:
         rows, columns = work(self.posterior, frame, percents, prob, z=z)
         return with_results(new, frame, columns, rows)
 
-    def _rows_from(self, data: Any, *, held_out: bool = False) -> Observations | None:
-        """The fitted rows, found again in `data` if it is given; or else `held_out` rows."""
-        from ogive.api.checking import fitted_rows
-
+    def _fitted_rows(self, data: Any) -> Observations | None:
+        """The fitted rows, found again in `data` if it is given."""
         if data is None:
             return self.observations
-        frame, posterior = as_polars(data), self.posterior
-        if (found := fitted_rows(posterior, frame)) is not None:
-            return found
-        if not held_out:
+        if (found := fitted_rows(self.posterior, as_polars(data))) is None:
             raise DataError(
                 f"These are not the {self.n_rows:,} rows that the model was fitted to. Give the "
                 "same rows, in the same order."
             )
-        return observe_new(posterior.model, frame, posterior.record.survey)
+        return found
 
 
 def load(path: Path) -> Fit:

@@ -82,14 +82,13 @@ def _run_one(run: Callable[[], Fit], options: Namespace) -> None:
 
 def _publish(fitted: Fit, options: Namespace) -> None:
     from ogive.drawing import figure_bytes
-    from ogive.report import render_report
 
     check, shown = fitted.check(), presentation(options)
     contents = (
         model_bytes(fitted.posterior),
         csv_bytes(fitted.centiles(centiles=options.centiles)),
         figure_bytes(fitted.plot(**shown), "png"),
-        render_report(fitted.posterior, fitted.observations, check=check, **shown).encode(),
+        fitted.report(check=check, **shown).encode(),
     )
     files = {options.out / name: content for name, content in zip(_FILES, contents, strict=True)}
     write_files(files, options)
@@ -97,7 +96,7 @@ def _publish(fitted: Fit, options: Namespace) -> None:
     summary = {
         "family": model.family,
         "response": model.response.text,
-        "formulas": {each.parameter: each.formula for each in model.predictors},
+        "formulas": fitted.formulas,
         "priors": model.priors,
         **msgspec.structs.asdict(fitted.posterior.record),
         "check": {"passed": check.passed, "verdict": check.verdict, "findings": check.findings},
