@@ -1,5 +1,6 @@
 """Where observed values lie in their distributions: z-scores, centiles and log densities."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -18,10 +19,7 @@ from ogive.results.draws import Predictions
 from ogive.results.notes import INVALID, Columns, add_note
 from ogive.results.ranks import median_and_ends
 
-_BOUND_NOTES = {
-    -1: "below a limit: z and centile are upper bounds",
-    1: "above a limit: z and centile are lower bounds",
-}
+_BOUNDS = "z and centile are upper bounds", "z and centile are lower bounds"
 
 
 @cache
@@ -50,13 +48,23 @@ def score(posterior: Posterior, frame: pl.DataFrame, prob: float = 0.9) -> Colum
         keys=[y],
     )
     z, centile = _from_log_odds()(found.T)
-    answered = ~np.isnan(z[0])
-    notes = add_note(notes, predictions.usable & scorable & ~answered, INVALID)
-    for direction, text in _BOUND_NOTES.items():
-        bounded = answered & (side == direction)
-        z[1 if direction < 0 else 2, bounded] = direction * np.inf
-        notes = add_note(notes, bounded, text)
+    notes = add_note(notes, predictions.usable & scorable & np.isnan(z[0]), INVALID)
+    notes = open_censored_ends(z, side, (-np.inf, np.inf), notes, _BOUNDS)
     return {"z": z[0], "z_lower": z[1], "z_upper": z[2], "centile": centile[0], "note": notes}
+
+
+def open_censored_ends(
+    found: np.ndarray,
+    side: np.ndarray,
+    ends: Sequence[float],
+    notes: pl.Series,
+    texts: Sequence[str],
+) -> pl.Series:
+    """A limit gives only a bound, so its interval in `found` (3, rows) runs on to one of `ends`."""
+    below, above = (~np.isnan(found[0]) & (side == direction) for direction in (-1, 1))
+    found[1, below], found[2, above] = ends
+    notes = add_note(notes, below, f"below a limit: {texts[0]}")
+    return add_note(notes, above, f"above a limit: {texts[1]}")
 
 
 def refusals(predictions: Predictions, observed: Observations) -> tuple[pl.Series, np.ndarray]:
