@@ -13,6 +13,7 @@ from ogive.checks.cases import Cases
 from ogive.families.base import Family
 from ogive.families.parameters import Support
 from ogive.results.draws import Predictions
+from ogive.results.scores import log_mean_exp
 from ogive.threads import in_parallel, one_blas_thread
 
 _FARTHEST = 1e6  # stands for a value that the model calls impossible
@@ -108,12 +109,8 @@ def _between(ends: np.ndarray, share: np.ndarray) -> np.ndarray:
 
 
 def _mean_over_draws(log_values: np.ndarray) -> np.ndarray:
-    """Draws that give no valid distribution are left out."""
-    valid = ~np.isnan(log_values)
-    peak = np.fmax.reduce(log_values, axis=-1, initial=-1e300)
-    total = np.exp(log_values - peak[..., None]).sum(axis=-1, where=valid)
-    with np.errstate(divide="ignore"):
-        return peak + np.log(total / np.maximum(valid.sum(axis=-1), 1))
+    """With no valid draw, a value is impossible."""
+    return np.fmax(log_mean_exp(log_values), -np.inf)
 
 
 def _normal_score(tails: np.ndarray) -> np.ndarray:

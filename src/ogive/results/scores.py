@@ -110,6 +110,15 @@ def _exact_predictive(exact: Beta | Gamma, observed: Observations, rows: np.ndar
     return exact.predictive(exposure=np.maximum(size, m.TINY))
 
 
+def log_mean_exp(log_values: np.ndarray) -> np.ndarray:
+    """Over the last axis, leaving out draws that give no valid distribution. NaN if all do."""
+    valid = ~np.isnan(log_values)
+    peak = np.fmax.reduce(log_values, axis=-1, initial=-1e300)
+    with np.errstate(all="ignore"):
+        total = np.exp(log_values - peak[..., None]).sum(axis=-1, where=valid)
+        return peak + np.log(total / valid.sum(axis=-1))
+
+
 def log_score(posterior: Posterior, frame: pl.DataFrame) -> np.ndarray:
     """The log posterior predictive density of each row; NaN where `score` has a missing input."""
     predictions, observed = Predictions(posterior, frame), observe_new(posterior.model, frame)
@@ -117,12 +126,7 @@ def log_score(posterior: Posterior, frame: pl.DataFrame) -> np.ndarray:
     def log_mean(rows: np.ndarray) -> np.ndarray:
         if (exact := posterior.exact) is not None:
             return _exact_predictive(exact, observed, rows).logpdf(observed.y[rows])
-        values = log_likelihood(predictions, observed, rows)
-        valid = ~np.isnan(values)
-        peak = np.fmax.reduce(values, axis=1, initial=np.finfo(float).min)
-        with np.errstate(all="ignore"):
-            total = np.exp(values - peak[:, None]).sum(axis=1, where=valid)
-            return peak + np.log(total / valid.sum(axis=1))
+        return log_mean_exp(log_likelihood(predictions, observed, rows))
 
     keys = [observed.y, observed.side]
     return predictions.each_row(log_mean, (), where=~np.isnan(observed.y), keys=keys)
