@@ -12,8 +12,7 @@ from ogive.model.posterior import Posterior
 from ogive.plots.curves import Curve, name_axes, padded
 from ogive.plots.layout import ChartLayout
 from ogive.plots.points import Group, Points
-from ogive.results.draws import Predictions
-from ogive.results.ranks import median_and_ends
+from ogive.results.prediction import predict
 from ogive.tables import numbers
 from ogive.wording import percentage, sentences
 
@@ -51,11 +50,8 @@ def rate_sheet(
 
 
 def _mean_curve(posterior: Posterior, frame: pl.DataFrame, x: str, prob: float) -> Curve:
-    predictions = Predictions.for_interval(posterior, frame, prob)
-    found = predictions.each_row(
-        lambda rows: median_and_ends(predictions.distribution(rows).mean(), prob), (3,)
-    )
-    return Curve(frame[x].to_numpy(), found[:, 0], found[:, 1:].T)
+    mean = predict(posterior, frame, "mean", prob)
+    return Curve(frame[x].to_numpy(), mean["estimate"], np.array([mean["lower"], mean["upper"]]))
 
 
 def _binned(data: Observations, group: Group, x: str) -> np.ndarray:
