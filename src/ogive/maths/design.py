@@ -38,7 +38,7 @@ def joint_index(first: np.ndarray, second: np.ndarray | None = None) -> np.ndarr
         return np.unique(key, return_inverse=True)[1]
     present = np.zeros(size, dtype=bool)
     present[key] = True
-    return (np.cumsum(present) - 1)[key]
+    return key if present.all() else (np.cumsum(present) - 1)[key]
 
 
 def representatives(index: np.ndarray) -> np.ndarray:

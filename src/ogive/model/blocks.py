@@ -152,7 +152,7 @@ class BlockBuilder:
         return Hyper(Truncated(Exponential(1 / mean), 0, np.inf), mean, start=-1.0)
 
     def _curves(self, term: Smooth) -> list[Block]:
-        totals = algebra.column_sums(term.design(self.covariates), self.weights, term.size)
+        totals = algebra.column_sums(self.covariates.design(term), self.weights, term.size)
         totals = totals.reshape(term.curves, -1)
         cautions = self.sizes.caution(totals.sum(axis=1), defaults.ROWS_FOR_A_CURVE).tolist()
         scale = self.sizes.scale * (defaults.MONOTONE_SHARE if term.monotone else 1)

@@ -68,7 +68,7 @@ def read_amounts(frame: pl.DataFrame, name: str, role: str, *, whole: bool = Fal
     """Numbers of 0 or more, with NaN for missing."""
     values = numbers(frame, name)
     refuse_huge(values, name, np.arange(frame.height), whole=whole)
-    if (wrong := np.flatnonzero((values < 0) | (whole & (values % 1 > 0)))).size:
+    if (wrong := np.flatnonzero((values < 0) | (whole and values > np.floor(values)))).size:
         hint = " For sampling weights, give survey= instead." if role == "frequency" else ""
         raise DataError(
             f"Column {name!r} gives the {role}, so it must hold {'whole ' * whole}numbers of 0 or "

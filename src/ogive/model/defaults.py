@@ -97,7 +97,7 @@ def linear_prior(
     shares = weights / weights.sum()
     edges = np.cumsum([0, *(term.size for term in terms)])
     spans = [np.arange(edges[n], edges[n + 1]) for n in range(len(terms))]
-    designs = [term.design(covariates) for term in terms]
+    designs = [covariates.design(term) for term in terms]
     means, sds, centring = np.zeros(edges[-1]), np.ones(edges[-1]), np.eye(edges[-1])
     gram = np.zeros_like(centring)
     base = next((n for n, term in enumerate(terms) if not term.expressions), None)

@@ -1,16 +1,16 @@
 """From formulas and the fitted rows to a model: levels, knots, powers and ranges."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 from msgspec import structs
 
 from ogive import tables
-from ogive.errors import FormulaError, ModelError
+from ogive.errors import FormulaError, ModelError, OgiveError
 from ogive.families.base import Family
 from ogive.formula import Expression, Formula, GroupSpec, Product, SmoothSpec, parse_formula
 from ogive.formula.expressions import column_of, undefined_error
@@ -20,7 +20,7 @@ from ogive.terms import Grouped, Smooth, building
 from ogive.terms.covariates import Covariates
 from ogive.terms.power import choose_axis
 from ogive.terms.splines import Axis
-from ogive.threads import one_blas_thread
+from ogive.threads import in_parallel, one_blas_thread
 
 if TYPE_CHECKING:
     from ogive.model.observations import Observations
@@ -75,7 +75,7 @@ def _variables(formulas: Mapping[str, Formula]) -> list[Variable]:
     return [variable for product in products for variable in product.variables]
 
 
-def _kinds(formulas: Mapping[str, Formula], frame: pl.DataFrame) -> dict[str, str]:
+def _kinds(formulas: Mapping[str, Formula], covariates: Covariates) -> dict[str, str]:
     """Each covariate's kind: "number", "factor" or "group"."""
     labelled, bare = _label_columns(formulas), {v.expression.column for v in _variables(formulas)}
     read = {
@@ -83,10 +83,10 @@ def _kinds(formulas: Mapping[str, Formula], frame: pl.DataFrame) -> dict[str, st
     }
     kinds, spellings = {}, dict[str, str]()
     for name in dict.fromkeys(name for formula in formulas.values() for name in formula.covariates):
-        first = spellings.setdefault(tables.find_column(frame, name), name)
+        first = spellings.setdefault(tables.find_column(covariates.frame, name), name)
         if first != name:
             raise FormulaError(f"{first!r} and {name!r} are the same column. Spell them alike.")
-        if name in labelled or (name in bare and not building.is_number(frame, name)):
+        if name in labelled or (name in bare and not covariates.is_number(name)):
             kinds[name] = "factor"
         else:
             kinds[name] = "number" if name in read else "group"
@@ -94,22 +94,42 @@ def _kinds(formulas: Mapping[str, Formula], frame: pl.DataFrame) -> dict[str, st
 
 
 def missing_covariates(
-    formulas: Mapping[str, Formula], frame: pl.DataFrame
+    formulas: Mapping[str, Formula], covariates: Covariates
 ) -> dict[str, np.ndarray]:
-    return {
-        name: np.isnan(tables.numbers(frame, name))
-        if kind == "number"
-        else tables.labels(frame, name).is_null().to_numpy()
-        for name, kind in _kinds(formulas, frame).items()
-    }
+    kinds = _kinds(formulas, covariates)
+
+    def missing(name: str) -> np.ndarray:
+        if kinds[name] == "number":
+            return np.isnan(tables.numbers(covariates.frame, name))
+        return covariates.labels(name).is_null().to_numpy()
+
+    return dict(zip(kinds, in_parallel(missing, kinds), strict=True))
+
+
+def _read_ahead(
+    covariates: Covariates, kinds: Mapping[str, str], expressions: Iterable[Expression]
+) -> None:
+    """Sort the columns side by side. A fault in one is raised later, where it is understood."""
+
+    def read(source: Expression | str) -> None:
+        with suppress(OgiveError):
+            if isinstance(source, str):
+                covariates.codes(source, covariates.levels(source))
+            else:
+                covariates.numbers(source)
+
+    columns = [column_of(name) if kind == "number" else name for name, kind in kinds.items()]
+    in_parallel(read, dict.fromkeys([*(x for x in expressions if x.column is None), *columns]))
 
 
 def learn_model(
     request: "Request", formulas: Mapping[str, Formula], observations: "Observations"
 ) -> Model:
-    covariates = Covariates(observations.frame)
-    kinds = _kinds(formulas, observations.frame)
-    for x in dict.fromkeys(x for formula in formulas.values() for x in formula.expressions):
+    covariates = observations.covariates
+    kinds = _kinds(formulas, covariates)
+    expressions = dict.fromkeys(x for formula in formulas.values() for x in formula.expressions)
+    _read_ahead(covariates, kinds, expressions)
+    for x in expressions:
         for column, level in x.comparisons:
             if level not in covariates.levels(column):
                 raise building.unknown_level(column, level, covariates.levels(column))
@@ -195,7 +215,8 @@ def _input(name: str, kind: str, builder: building.TermBuilder, smooths: Sequenc
     low, median, high = x.distinct[[0, np.searchsorted(below, below[-1] / 2), -1]].tolist()
     splines = [s for smooth in smooths for s in smooth.splines if name in s.expression.columns]
     power = next((s.axis.power for s in splines if s.expression.column), 1.0)
-    return Input(name, (), low, high, median, smooth=bool(splines), power=power)
+    binary = not splines and np.array_equal(x.distinct, [0, 1])
+    return Input(name, (), low, high, median, smooth=bool(splines), power=power, binary=binary)
 
 
 def largest_group(model: Model) -> str | None:

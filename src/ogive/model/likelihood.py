@@ -65,7 +65,7 @@ def parts_with_rows(
     model: "Model", observations: Observations, positions: np.ndarray
 ) -> list[tuple[np.ndarray, Part]]:
     """Each part of the likelihood, after the positions of its rows among the observations."""
-    placed, etas = model.rows(observations.frame), predictor_variables(model)
+    placed, etas = model.rows_of(observations.covariates), predictor_variables(model)
     designs = {
         eta: [design.renumbered(positions) for design in placed.designs[name]]
         for name, eta in etas.items()
@@ -81,15 +81,17 @@ def parts_with_rows(
 
     parts = []
     for rows, side, y in _kinds_of_row(observations):
+        own = slice(None) if rows.size == observations.y.size else rows  # saves copying
         (density,) = rewrite([row_log_density(model, side, y)], lambda n: shifted.get(n, n))
         used = set(ordered([density]))
         part = Part(
             density,
-            {eta: [d.take(rows) for d in each] for eta, each in designs.items() if eta in used},
-            {k: values[rows] for k, values in columns.items() if k in used and values is not None},
-            observations.weights[rows],
+            {eta: [d.take(own) for d in each] for eta, each in designs.items() if eta in used},
+            {k: values[own] for k, values in columns.items() if k in used and values is not None},
+            observations.weights[own],
         )
         parts.append((rows, part))
+    observations.covariates.forget()  # the parts hold all that sampling needs
     return parts
 
 

@@ -19,6 +19,7 @@ from ogive.model.learning import missing_covariates
 from ogive.model.request import Request, Survey
 from ogive.model.survey_design import SurveyDesign, read_design
 from ogive.tables import as_polars, find_column, has_column
+from ogive.terms.covariates import Covariates
 
 if TYPE_CHECKING:
     from ogive.model.structure import Model
@@ -29,7 +30,7 @@ type Sizes = tuple[np.ndarray | None, np.ndarray | None]  # exposure, trials
 @dataclass(frozen=True, eq=False)
 class Observations:
     family: type[Family]
-    frame: pl.DataFrame
+    covariates: Covariates
     rows: np.ndarray  # positions in the user's table
     y: np.ndarray
     side: np.ndarray  # -1 if the truth lies below y, 1 if above it
@@ -39,6 +40,10 @@ class Observations:
     trials: np.ndarray | None = None
     design: SurveyDesign | None = None
     dropped: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        return self.covariates.frame
 
     @cached_property
     def sample(self) -> Sample:
@@ -63,11 +68,13 @@ class Observations:
     def take(self, rows: np.ndarray) -> "Observations":
         """Those at these positions. A survey keeps its design, and its weights are scaled anew."""
         arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        is_whole = np.array_equal(rows, np.arange(self.y.size))
+        covariates = self.covariates if is_whole else Covariates(self.frame[rows])
         if self.design is None:
-            return replace(self, frame=self.frame[rows], **arrays)
+            return replace(self, covariates=covariates, **arrays)
         each = arrays["weights"] / np.maximum(arrays["counts"], 1)
         arrays["weights"] = kish_weights(each, arrays["counts"])
-        return replace(self, frame=self.frame[rows], design=self.design.take(rows), **arrays)
+        return replace(self, covariates=covariates, design=self.design.take(rows), **arrays)
 
 
 def used_columns(request: Request, formulas: Mapping[str, Formula]) -> list[str]:
@@ -94,9 +101,9 @@ def observe(
     assert response is not None
     y, side = read_response(response, request.censored, frame)
     exposure, trials = _sizes(request.family, request.exposure, request.trials, frame)
-    rows = np.arange(frame.height)
+    covariates, rows, weights = Covariates(frame), np.arange(frame.height), counts * weights
     everything = Observations(
-        request.family, frame, rows, y, side, counts * weights, counts, exposure, trials, design
+        request.family, covariates, rows, y, side, weights, counts, exposure, trials, design
     )
     for reason, applies in _reasons_to_drop(request, formulas, everything, response.text):
         reasons[reason] = reasons.get(reason, False) | applies
@@ -133,7 +140,7 @@ def observe_new(
     counts = np.nan_to_num(counts)
     observations = Observations(
         model.distribution,
-        frame,
+        Covariates(frame),
         np.arange(frame.height),
         y,
         side.astype(np.int8),
@@ -184,14 +191,17 @@ def _select(data: Any, names: list[str]) -> pl.DataFrame:
             find_column(as_polars(data), name)  # raises, with hints drawn from the whole table
     if frame.height == 0:
         raise DataError("The table has no rows. Check the file, or any filter applied to it.")
-    return frame
+    # Numbers may share memory with the user's arrays, which can change after the fit.
+    shared = [column for column in frame if column.dtype.is_numeric() and column.n_chunks() == 1]
+    rows = pl.int_range(frame.height, dtype=pl.UInt32, eager=True)
+    return frame.with_columns(column.gather(rows) for column in shared)
 
 
 def _reasons_to_drop(
     request: Request, formulas: Mapping[str, Formula], everything: Observations, response: str
 ) -> Iterator[tuple[str, np.ndarray]]:
     yield f"missing {response}", np.isnan(everything.y)
-    for name, missing in missing_covariates(formulas, everything.frame).items():
+    for name, missing in missing_covariates(formulas, everything.covariates).items():
         yield f"missing {name}", missing
     for column, values in (
         (request.censored, everything.side),

@@ -35,12 +35,12 @@ def restraint_part(
     etas = {name: eta for name, eta in predictor_variables(model).items() if eta in used}
     if all(name in stated for name in priors if name.split(".")[0] in etas):
         return None
-    placed = model.rows(observations.frame)
+    placed = model.rows_of(observations.covariates)
     if any(placed.offsets[name].any() for name in etas):
         return None  # whoever fixes a parameter by an offset means it
     # Quantiles of the sorted rows, so that their order and any frequencies make no difference.
-    indices = (design.index for name in etas for design in placed.designs[name])
-    kinds = joint_index(reduce(joint_index, indices))
+    indices = {id(each.index): each.index for name in etas for each in placed.designs[name]}
+    kinds = joint_index(reduce(joint_index, indices.values()))
     totals = np.bincount(kinds, observations.weights).cumsum()
     chosen = np.searchsorted(totals / totals[-1], (np.arange(_ROWS) + 0.382) / _ROWS)
     chosen, counts = np.unique(chosen, return_counts=True)

@@ -29,9 +29,15 @@ class Input(Struct, frozen=True):
     grouping: bool = False  # used only as the g of (... | g)
     smooth: bool = False
     power: float = 1.0  # of its smooth
+    binary: bool = False  # a number that is only ever 0 or 1, and is not smoothed
 
     def __post_init__(self) -> None:
         check_levels(self.levels, least=0)
+
+    @property
+    def panels(self) -> tuple[str, ...] | tuple[float, ...]:
+        """The values that each get a panel and rows of their own. None for a measure or a group."""
+        return (0.0, 1.0) if self.binary else () if self.grouping else self.levels
 
 
 class Predictor(Struct, frozen=True):
@@ -118,12 +124,14 @@ class Model(Struct, frozen=True, dict=True):
         return result
 
     def rows(self, frame: pl.DataFrame) -> Rows:
-        covariates = Covariates(frame)
-        usable, notes = _annotate(frame.height, self._flags(covariates))
+        return self.rows_of(Covariates(frame))
+
+    def rows_of(self, covariates: Covariates) -> Rows:
+        usable, notes = _annotate(covariates.size, self._flags(covariates))
         designs: dict[str, list[Design]] = {each.parameter: [] for each in self.predictors}
         unseen = []
         for placed in self.placed():
-            design = placed.term.design(covariates)
+            design = covariates.design(placed.term)
             columns = design.columns + placed.coefficients.start
             designs[placed.parameter].append(replace(design, columns=columns))
             if isinstance(placed.term, Grouped) and (new := placed.term.unseen(covariates)):

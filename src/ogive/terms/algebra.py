@@ -19,6 +19,12 @@ def indicators(codes: np.ndarray, count: int, skipped: int = 0) -> Design:
 
 def _paired(first: Design, second: Design) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's place among the pairs that occur, and the two distinct rows of each pair."""
+    counts = len(first.values), len(second.values)
+    if first is second:
+        return first.index, np.arange(counts[0]), np.arange(counts[0])
+    if min(counts) == 1:
+        left, right = np.indices(counts).reshape(2, -1)
+        return (second if counts[0] == 1 else first).index, left, right
     index = joint_index(first.index, second.index)
     rows = representatives(index)
     return index, first.index[rows], second.index[rows]

@@ -5,10 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 from msgspec import structs
 
-from ogive import tables
 from ogive.errors import DataError, FormulaError, ModelError, listing
 from ogive.formula import Expression, Formula, GroupSpec, Product, SmoothSpec, Variable
 from ogive.formula.expressions import column_of
@@ -23,11 +21,6 @@ MOST_COEFFICIENTS = 2_000  # all but the effects of the group with the most leve
 MOST_EFFECTS = 20  # for each level of a random effect
 _MOST_SPARSE_LEVELS = 50
 _TAIL_ROWS = 4.5  # left out of an axis's core at each end, or a twentieth of the rows if fewer
-
-
-def is_number(frame: pl.DataFrame, column: str) -> bool:
-    boolean = frame[tables.find_column(frame, column)].dtype == pl.Boolean
-    return boolean or tables.is_numeric(frame, column)
 
 
 def spelled_out(formula: Formula) -> list[Product | SmoothSpec | GroupSpec]:
@@ -73,7 +66,7 @@ class TermBuilder:
         if column is None:
             return False
         stated = variable.is_factor or column in self.by_columns
-        return stated or not is_number(self.covariates.frame, column)
+        return stated or not self.covariates.is_number(column)
 
     def _levels(self, column: str, reference: str | None = None) -> tuple[str, ...]:
         count = self.covariates.labels(column).n_unique()

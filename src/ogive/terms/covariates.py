@@ -1,12 +1,15 @@
-"""A table as terms see it, with each column read and sorted once."""
+"""A table as terms see it, with each column read and each design built once."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
 
 from ogive import tables
 from ogive.formula.expressions import Expression, evaluate_leniently
+from ogive.maths.design import Design, joint_index
 
 
 @dataclass(frozen=True)
@@ -27,36 +30,59 @@ class Flag:
     usable: bool = False
 
 
+class Designed(Protocol):
+    def design(self, covariates: "Covariates") -> Design: ...
+
+
 class Covariates:
     def __init__(self, frame: pl.DataFrame) -> None:
         self.frame, self.size = frame, frame.height
-        self._numbers: dict[Expression, Numbers] = {}
-        self._labels: dict[str, pl.Series] = {}
-        self._levels: dict[str, tuple[str, ...]] = {}
-        self._codes: dict[tuple[str, tuple[str, ...]], np.ndarray] = {}
+        self._known: dict[Hashable, Any] = {}
+
+    def _once[T](self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._known:
+            self._known[key] = make()
+        found: T = self._known[key]
+        return found
+
+    def forget(self) -> None:
+        """Free what has been worked out, which takes several times the table's memory."""
+        self._known = {}
+
+    def is_number(self, column: str) -> bool:
+        if self.frame[tables.find_column(self.frame, column)].dtype == pl.Boolean:
+            return True
+        return self._once(("numeric", column), lambda: tables.is_numeric(self.frame, column))
 
     def numbers(self, expression: Expression) -> Numbers:
-        if expression not in self._numbers:
+        def read() -> Numbers:
             values, undefined = evaluate_leniently(expression, self.frame)
-            distinct, index = np.unique(values, return_inverse=True)
-            self._numbers[expression] = Numbers(values, undefined, distinct, index)
-        return self._numbers[expression]
+            return Numbers(values, undefined, *_distinct(values))
+
+        return self._once(expression, read)
 
     def labels(self, column: str) -> pl.Series:
-        if column not in self._labels:
-            self._labels[column] = tables.labels(self.frame, column)
-        return self._labels[column]
+        return self._once(("labels", column), lambda: tables.labels(self.frame, column))
 
     def levels(self, column: str) -> tuple[str, ...]:
-        if column not in self._levels:
-            self._levels[column] = tables.levels(self.frame, column)
-        return self._levels[column]
+        return self._once(("levels", column), lambda: tables.levels(self.frame, column))
 
     def codes(self, column: str, levels: tuple[str, ...]) -> np.ndarray:
         """Each row's place in `levels`, or -1."""
-        if (column, levels) not in self._codes:
-            self._codes[column, levels] = label_codes(self.labels(column), levels)
-        return self._codes[column, levels]
+        return self._once((column, levels), lambda: label_codes(self.labels(column), levels))
+
+    def design(self, term: Designed) -> Design:
+        return self._once(term, lambda: term.design(self))
+
+
+def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted values that occur, and each row's place there. Whole numbers need no sort."""
+    if values.size and np.abs(values).max() < 2**31 and (values == np.rint(values)).all():
+        index = joint_index((values - values.min()).astype(np.intp))
+        distinct = np.empty(index.max() + 1)
+        distinct[index] = values
+        return distinct, index
+    return np.unique(values, return_inverse=True)
 
 
 def label_codes(labels: pl.Series, levels: tuple[str, ...]) -> np.ndarray:

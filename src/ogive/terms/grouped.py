@@ -114,6 +114,7 @@ class Grouped(Struct, frozen=True, tag="grouped"):
         if tables.has_column(covariates.frame, self.group):
             given = covariates.labels(self.group).fill_null("")
             labels = tuple(given.filter(new).unique().sort())
+            tables.refuse_respellings(given, labels, self.levels)
             codes = label_codes(given, labels)
         return labels, self._spread(covariates, np.where(new, codes, -1), len(labels))
 

@@ -10,10 +10,12 @@ from msgspec import Struct, structs
 from ogive.formula import Expression
 from ogive.maths.design import Design
 from ogive.terms import algebra
+from ogive.threads import in_parallel
 
 # A curve continues past its data for this share of their range, or less where a power is steep.
 MARGIN, BENT_MARGIN = 0.05, 0.1
 LONGEST_TAIL = 0.25  # as a share of the core
+_ROWS_IN_CACHE = 12_000
 
 
 class Axis(Struct, frozen=True):
@@ -141,9 +143,25 @@ class Spline(Struct, frozen=True):
 
     def at(self, positions: np.ndarray) -> Design:
         """By de Boor's recursion, continued along the tangent outside 0..1."""
+        columns = np.empty((positions.size, 4), dtype=np.intp)
+        values = np.empty(columns.shape)
+
+        def fill(start: int) -> None:
+            rows = slice(start, start + _ROWS_IN_CACHE)
+            first, found = self._basis(positions[rows])
+            for place, value in enumerate(found):
+                columns[rows, place], values[rows, place] = first + place, value
+
+        in_parallel(fill, range(0, positions.size, _ROWS_IN_CACHE))
+        if self.axis.cyclic:
+            columns %= self.size
+        return Design(np.arange(positions.size), columns, values)
+
+    def _basis(self, positions: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The first of the four B-splines that reach each position, and their values."""
         knots, inside = self._padded, np.clip(positions, 0, 1)
         first = np.searchsorted(np.array(self.knots[1:-1]), inside, side="right")
-        near = [knots[first + step] for step in range(1, 7)]
+        near = [knots[step:].take(first) for step in range(1, 7)]
         values = [np.ones_like(inside)]
         for degree in (1, 2, 3):
             beyond = 3 * (positions - inside) if degree == 3 else 0
@@ -154,8 +172,7 @@ class Spline(Struct, frozen=True):
                 raised[-1] += value - share
                 raised.append(share)
             values = raised
-        columns = (first[:, None] + np.arange(4)) % self.size
-        return Design(np.arange(len(inside)), columns, np.stack(values, axis=1))
+        return first, values
 
     def shapes(self) -> Shapes:
         points, knots = 8 * (len(self.knots) - 1), np.clip(self.knots, *self.axis.span())
