@@ -41,6 +41,32 @@ def test_each_panel_has_its_groups_rows_and_labelled_centiles(chart, people):
             assert curve[:, 1] == pytest.approx(truth, abs=0.9)
 
 
+@pytest.mark.parametrize("kind", [pl.Boolean, pl.Int64])
+def test_a_yes_or_no_covariate_gets_a_panel_and_rows_for_each_value(people, kind):
+    table = people.with_columns(male=(pl.col("sex") == "M").cast(kind))
+    fit = og.fit("y ~ age + male", table, family="NO", sigma="1", seed=1)
+    figure = fit.plot(centiles=[50])
+    assert titles(figure) == ["male = 0", "male = 1"]
+    for axes, sex in zip(figure.axes, "FM", strict=True):
+        assert np.array_equal(points(axes), people.filter(sex=sex)["age", "y"])
+    medians = fit.centiles(centiles=50).filter(age=10)
+    assert medians["male"].to_list() == [0, 1]
+    assert medians["estimate"].to_list() == pytest.approx([20, 25], abs=0.4)
+    assert fit.check().precision["group"].unique().sort().to_list() == ["male 0", "male 1"]
+    assert "male = 1" in fit.report()
+    with pytest.raises(og.DataError, match="neither 0 nor 1 in row 1"):
+        fit.plot(points={"age": 4, "male": 0.5, "y": 15})
+
+
+def test_a_lone_yes_or_no_covariate_gives_two_histograms_and_a_share_stays_a_number(people):
+    table = people.with_columns(male=pl.col("sex") == "M", share=(pl.col("z") - 2.5).clip(0, 1))
+    fit = og.fit("y ~ male", table, family="NO", seed=1)
+    assert titles(fit.plot()) == ["male = 0", "male = 1"]
+    assert fit.centiles(centiles=50)["male"].to_list() == [0, 1]
+    assert "male = 1" in fit.report()
+    assert og.fit("y ~ share", table, family="NO", seed=1).centiles()["share"].n_unique() > 2
+
+
 def test_a_loaded_fit_draws_the_same_curves_with_no_rows(chart, loaded):
     before, after = chart.plot().axes[1], loaded.plot().axes[1]
     assert np.array_equal(curves(before), curves(after))

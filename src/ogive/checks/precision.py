@@ -8,6 +8,7 @@ from ogive.model.posterior import Posterior
 from ogive.results.draws import Predictions
 from ogive.results.grids import grid, main_input
 from ogive.results.ranks import median_and_ends
+from ogive.tables import labels
 
 _POINTS = 9
 _DRAWS = 399
@@ -26,8 +27,8 @@ def centile_precision(posterior: Posterior) -> pl.DataFrame:
         with np.errstate(invalid="ignore"):
             return (z[..., 2] - z[..., 1]).T / 2
 
-    factors = [each.name for each in model.inputs if each.levels and each.name in frame]
-    groups = [", ".join(f"{name} {row[name]}" for name in factors) for row in frame.to_dicts()]
+    factors = {each.name: labels(frame, each.name) for each in model.inputs if each.panels}
+    groups = [", ".join(f"{n} {own[i]}" for n, own in factors.items()) for i in range(frame.height)]
     places = pl.DataFrame(
         {"group": groups, "x": frame[main.name] if main else [None] * frame.height},
         schema={"group": pl.String, "x": pl.Float64},

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ogive.drawing import Destination, Figure, Sheet
@@ -113,5 +114,10 @@ def _read_patient(model: Model, points: Any) -> Points:
                 raise DataError(
                     f"Column {each.name!r} is missing in {name_rows(rows)} of the points, so they "
                     "have no place on the chart. Fill it in, or leave those rows out."
+                )
+            if each.binary and (between := np.flatnonzero(~np.isin(values, (0, 1)))).size:
+                raise DataError(
+                    f"Column {each.name!r} is neither 0 nor 1 in {name_rows(between)} of the "
+                    "points, so no panel holds them. Correct it, or leave those rows out."
                 )
     return Points(frame, measured.y, measured.side)

@@ -31,13 +31,13 @@ class ChartLayout:
         points: int = 120,
         rounded: bool = False,
     ) -> Self:
-        table = grid(model, x, points, rounded=rounded)
-        by = [i.name for i in model.inputs if i.levels and i.name in table.columns]
+        table, along = grid(model, x, points, rounded=rounded), numeric_input(model, x)
+        by = [each.name for each in model.inputs if each.panels and each is not along]
         parts = table.partition_by(by) if by else [table]
         panels = [({name: part[name][0] for name in by}, part) for part in parts]
         if patient is not None and len(panels) > MOST_PANELS:
             panels = [each for each in panels if patient.within(each[0]).size] or panels
-        return cls(model, numeric_input(model, x), panels[:MOST_PANELS], len(parts))
+        return cls(model, along, panels[:MOST_PANELS], len(parts))
 
     @property
     def response(self) -> str:
@@ -46,7 +46,8 @@ class ChartLayout:
     @property
     def held(self) -> dict[str, float | str]:
         """The other numeric covariates, at their typical values."""
-        return {i.name: i.typical for i in self.model.inputs if not i.levels and i != self.along}
+        measures = (each for each in self.model.inputs if not (each.levels or each.binary))
+        return {each.name: each.typical for each in measures if each != self.along}
 
     @property
     def unit(self) -> str | None:

@@ -14,7 +14,7 @@ from ogive.tables import labels, numbers
 MOST_DRAWN = 20_000  # in a panel; more would only blacken it
 
 type Look = dict[str, Any]  # Matplotlib's keywords
-type Group = Mapping[str, str]
+type Group = Mapping[str, str | float]
 _LIMITS = {-1: ("v", "below a limit"), 1: ("^", "above a limit")}
 
 
@@ -28,7 +28,10 @@ class Points:
         """The positions of the group's measured rows."""
         inside = ~np.isnan(self.y)
         for name, level in group.items():
-            inside &= (labels(self.frame, name) == level).fill_null(False).to_numpy()
+            if isinstance(level, str):
+                inside &= (labels(self.frame, name) == level).fill_null(False).to_numpy()
+            else:
+                inside &= numbers(self.frame, name) == level
         return np.flatnonzero(inside)
 
     def cloud(self, x: str, group: Group) -> "Cloud":

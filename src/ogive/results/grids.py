@@ -13,18 +13,12 @@ from ogive.model.structure import Input, Model
 _MOST_COMBINATIONS = 200  # further factors stay at their typical level
 
 
-def _is_indicator(covariate: Input) -> bool:
-    """Whether a number looks like a yes or no, which has no values in between."""
-    ends = covariate.low, covariate.high
-    return ends == (0, 1) and covariate.typical in ends and not covariate.smooth
-
-
 def main_input(model: Model) -> Input | None:
     """The number to put on a chart's x axis: the first that is smoothed, or else the first."""
     by_name = {each.name: each for each in model.inputs}
     used = [by_name[name] for placed in model.placed() for name in placed.term.columns]
-    numbers = [each for each in used if not each.levels]
-    return max(numbers, key=lambda each: (each.smooth, not _is_indicator(each)), default=None)
+    numbers = [each for each in used if not (each.levels or each.binary)]
+    return max(numbers, key=lambda each: each.smooth, default=None)
 
 
 def numeric_input(model: Model, x: str | None) -> Input | None:
@@ -54,7 +48,7 @@ def spread_over(covariate: Input, points: int) -> np.ndarray:
 def round_values(covariate: Input, most: int) -> np.ndarray:
     """Multiples of a round step within the range, for a table that people read."""
     low, high = covariate.low, covariate.high
-    if low == high or _is_indicator(covariate):
+    if low == high or covariate.binary:
         return np.unique([low, high])
     exponent = math.floor(math.log10((high - low) / most))
     step = next(s for s in (1, 2, 5, 10) if s * 10.0**exponent * most >= high - low)
@@ -87,12 +81,12 @@ def grid(
 ) -> pl.DataFrame:
     """`x` across its range for each combination of factor levels, with other inputs typical."""
     varied: dict[str, Any] = {}
-    combinations = 1
+    combinations, along = 1, numeric_input(model, x)
     for each in model.inputs:
-        room = not varied or combinations * len(each.levels) <= _MOST_COMBINATIONS
-        if each.levels and not each.grouping and room:
-            varied[each.name] = each.levels
-            combinations *= len(each.levels)
-    if (along := numeric_input(model, x)) is not None:
+        room = not varied or combinations * len(each.panels) <= _MOST_COMBINATIONS
+        if each.panels and each is not along and room:
+            varied[each.name] = each.panels
+            combinations *= len(each.panels)
+    if along is not None:
         varied[along.name] = (round_values if rounded else spread_over)(along, points)
     return crossed(model, varied)
