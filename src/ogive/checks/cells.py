@@ -13,6 +13,7 @@ from ogive.maths.design import joint_index, representatives
 from ogive.model.structure import Input, Model
 from ogive.results.grids import main_input
 from ogive.tables import has_column, labels, numbers
+from ogive.tables.codes import label_codes
 
 MOST_PANELS = 16
 _MOST_RANGES = 8
@@ -126,7 +127,7 @@ def by_groups(cases: Cases, factors: list[Input]) -> Split:
             continue
         found = labels(frame, factor.name).gather(cases.rows).fill_null("missing")
         order = list(dict.fromkeys([*factor.levels, *found.unique().sort().to_list()]))
-        codes = joint_index(codes, found.cast(pl.Enum(order)).to_physical().to_numpy().astype(int))
+        codes = joint_index(codes, label_codes(found, order))
         columns.append((factor.name, found))
     covariate = ", ".join(name for name, _ in columns)
     names = [

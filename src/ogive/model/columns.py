@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 
-from ogive.errors import DataError, listing, name_rows
+from ogive.errors import DataError, name_rows
 from ogive.formula import Expression, evaluate
 from ogive.tables import censored_numbers, find_column, is_numeric, labels, numbers
+from ogive.tables.cells import name_cells
 
 _SIDES = {"-1": -1, "left": -1, "0": 0, "none": 0, "1": 1, "right": 1}
 
@@ -54,11 +55,10 @@ def _read_sides(frame: pl.DataFrame, name: str) -> np.ndarray:
     words = labels(frame, name).str.to_lowercase()
     sides = words.replace_strict(_SIDES, default=None, return_dtype=pl.Float64)
     if (unknown := words.is_not_null() & sides.is_null()).any():
-        found = frame[find_column(frame, name)].filter(unknown).unique(maintain_order=True)
         raise DataError(
-            f"Column {name!r} has {listing(map(repr, found), 5)} in "
-            f"{name_rows(unknown.arg_true())}, which does not say on which side a value is "
-            "censored. Use -1, 0 and 1, or 'left', 'none' and 'right'."
+            f"Column {name!r} has {name_cells(frame[find_column(frame, name)], unknown)}, which "
+            "does not say on which side a value is censored. Use -1, 0 and 1, or 'left', 'none' "
+            "and 'right'."
         )
     # A column that marks only the censored rows leaves the others empty.
     return (sides if (sides == 0).any() else sides.fill_null(0)).to_numpy()

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 from msgspec import Struct, field
 
-from ogive.errors import DataError, listing, name_rows
 from ogive.families import FAMILIES
 from ogive.families.base import Family
 from ogive.formula import Expression
 from ogive.maths.design import Design
+from ogive.tables.codes import refuse_unknown
 from ogive.terms import Grouped, Term
 from ogive.terms.covariates import Covariates, Flag
 from ogive.terms.linear import check_levels
@@ -163,14 +163,8 @@ def offset_of(predictor: Predictor, covariates: Covariates) -> np.ndarray:
 def _missing_level(column: Input, covariates: Covariates) -> Flag:
     labels = covariates.labels(column.name)
     missing = labels.is_null().to_numpy()
-    unknown = (covariates.codes(column.name, column.levels) < 0) & ~missing
-    if unknown.any():
-        values = (repr(v[:60]) for v in labels.filter(unknown).unique(maintain_order=True))
-        raise DataError(
-            f"Column {column.name!r} has {listing(values, 5)} in "
-            f"{name_rows(np.flatnonzero(unknown))}, which the model has never seen. It knows "
-            f"{listing(map(repr, column.levels), 20)}. Recode those rows or leave them out."
-        )
+    if (covariates.codes(column.name, column.levels)[~missing] < 0).any():
+        refuse_unknown(labels.alias(column.name), column.levels, "the model")
     return Flag(column.name, missing, f"{column.name} is missing")
 
 

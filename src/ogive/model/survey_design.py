@@ -7,6 +7,7 @@ import polars as pl
 
 from ogive.model.request import Survey
 from ogive.tables import labels, levels
+from ogive.tables.codes import label_codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +47,7 @@ def read_design(survey: Survey, frame: pl.DataFrame, counts: np.ndarray) -> Surv
 
 
 def _codes(frame: pl.DataFrame, name: str) -> np.ndarray:
-    coded = labels(frame, name).cast(pl.Enum(levels(frame, name))).to_physical()
-    return coded.cast(pl.Int64).fill_null(-1).to_numpy()
+    return label_codes(labels(frame, name), levels(frame, name))
 
 
 def _count_units(strata: np.ndarray, psu: np.ndarray | None, counts: np.ndarray) -> np.ndarray:

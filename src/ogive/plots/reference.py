@@ -5,10 +5,10 @@ from typing import Any
 import polars as pl
 
 from ogive.drawing import Destination, Figure
-from ogive.errors import DataError, listing, name_rows
 from ogive.plots.curves import centile_sheet
 from ogive.plots.points import Points
 from ogive.tables import as_polars, censored_numbers, labels
+from ogive.tables.codes import refuse_unknown
 
 
 def plot_reference(
@@ -34,13 +34,6 @@ def plot_reference(
         frame = as_polars(points)
         patient = Points(frame, *censored_numbers(frame, y))
         for name in by:
-            _require_known(labels(frame, name), table[name].unique(maintain_order=True))
+            known = table[name].unique(maintain_order=True).to_list()
+            refuse_unknown(labels(frame, name), known, "the table")
     return centile_sheet(tables, x, (xlabel or x, ylabel or y), None, patient, "").draw(path, title)
-
-
-def _require_known(given: pl.Series, known: pl.Series) -> None:
-    if (rows := (~given.is_in(known.to_list())).arg_true()).len():
-        raise DataError(
-            f"Column {given.name!r} has {given[rows[0]]!r} in {name_rows(rows)}, but the reference "
-            f"knows only {listing(map(repr, known))}. Spell the groups as it does."
-        )

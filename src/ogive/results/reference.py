@@ -10,6 +10,7 @@ import polars as pl
 from ogive.errors import DataError, listing, name_rows
 from ogive.results.notes import add_note
 from ogive.tables import find_column, labels, levels, numbers
+from ogive.tables.codes import refuse_unknown
 
 _LMS = ("L", "M", "S")
 _DERIVED = re.compile(r"[lms]|(p|c|sd|pub)[\d.]+(neg)?|stdev|sd|max_z_error.*|note", re.IGNORECASE)
@@ -82,7 +83,8 @@ class LmsTable:
         for column in (*groups, pl.Series(self.x, x, nan_to_null=True)):
             notes = add_note(notes, column.is_null().to_numpy(), f"{column.name} is missing")
         for group in groups:
-            self._refuse_unknown(group)
+            known = self.frame[group.name].unique(maintain_order=True).to_list()
+            refuse_unknown(group, known, "the table")
         for curve in self.frame.partition_by(self.by) if self.by else [self.frame]:
             member = ~np.isnan(x)
             for group in groups:
@@ -96,17 +98,6 @@ class LmsTable:
         unmatched = np.isnan(values[0]) & notes.is_null().to_numpy()
         notes = add_note(notes, unmatched, f"the table has no such {' and '.join(self.by)}")
         return Lms(values[0], values[1], values[2], plain), notes
-
-    def _refuse_unknown(self, group: pl.Series) -> None:
-        known = self.frame[group.name].unique(maintain_order=True).to_list()
-        unknown = ~group.is_in(known).fill_null(True)
-        if unknown.any():
-            found = group.filter(unknown).unique(maintain_order=True)
-            raise DataError(
-                f"Column {group.name!r} has {listing(map(repr, found), 5)} in "
-                f"{name_rows(unknown.arg_true())}, but the table knows only "
-                f"{listing(map(repr, known))}. Recode the column to match."
-            )
 
 
 def _group_labels(frame: pl.DataFrame, by: Sequence[str]) -> list[pl.Series]:

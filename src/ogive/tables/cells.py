@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
-from ogive.errors import DataError, name_rows
+from ogive.errors import DataError, listing, name_rows
 
 # Among words, "None", "-" and "Na" are real answers; among numbers they can only be gaps.
 MISSING_AMONG_WORDS = ["", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"]
@@ -165,3 +165,10 @@ def typed(frame: pl.DataFrame, decimal: str | None = None) -> pl.DataFrame:
             for text in standard_numbers(numeric, decimal)
         )
     return result
+
+
+def name_cells(column: pl.Series, where: pl.Series) -> str:
+    """The marked cells, for a message: 'n/d', 'low' in rows 4, 9."""
+    values = column.filter(where).unique(maintain_order=True)
+    shown = (repr(value[:60] if isinstance(value, str) else value) for value in values)
+    return f"{listing(shown, 5)} in {name_rows(where.arg_true())}"

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from ogive.errors import DataError, listing, name_rows
-from ogive.tables.cells import BOUND, NUMBER, mostly, standard_numbers, without_gaps
+from ogive.errors import DataError, name_rows
+from ogive.tables.cells import BOUND, NUMBER, mostly, name_cells, standard_numbers, without_gaps
 from ogive.tables.names import find_column
 
 # 12.5 kg, $40, (3.1) and 31/01/2024: measurements if they vary much, groups if they do not.
@@ -97,8 +97,6 @@ def _parse(given: pl.Series, allow_bounds: bool) -> tuple[pl.Series, np.ndarray]
 
 
 def _not_numbers(given: pl.Series, where: pl.Series, remedy: str) -> DataError:
-    values = (repr(value[:60]) for value in given.filter(where).unique(maintain_order=True))
     return DataError(
-        f"Column {given.name!r} should hold numbers, but has {listing(values, 5)} in "
-        f"{name_rows(where.arg_true())}. {remedy}"
+        f"Column {given.name!r} should hold numbers, but has {name_cells(given, where)}. {remedy}"
     )

@@ -10,6 +10,7 @@ import polars as pl
 from ogive import tables
 from ogive.formula.expressions import Expression, evaluate_leniently
 from ogive.maths.design import Design, joint_index
+from ogive.tables.codes import label_codes
 
 
 @dataclass(frozen=True)
@@ -83,11 +84,6 @@ def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         distinct[index] = values
         return distinct, index
     return np.unique(values, return_inverse=True)
-
-
-def label_codes(labels: pl.Series, levels: tuple[str, ...]) -> np.ndarray:
-    places = labels.cast(pl.Enum(levels), strict=False).to_physical()
-    return places.cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 def outside_text(expression: Expression, low: float, high: float) -> str:

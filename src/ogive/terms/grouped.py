@@ -9,8 +9,9 @@ from msgspec import Struct, structs
 from ogive import tables
 from ogive.formula import Expression
 from ogive.maths.design import Design
+from ogive.tables.codes import label_codes
 from ogive.terms import algebra
-from ogive.terms.covariates import Covariates, Flag, label_codes
+from ogive.terms.covariates import Covariates, Flag
 from ogive.terms.linear import Linear, check_levels
 
 
