@@ -4,13 +4,13 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 import ogive as og
 from ogive.cli.inputs import condition, read_file, read_joined
 from ogive.cli.outputs import MODEL_FILE, guard, presentation, write_files, write_table
 from ogive.errors import DataError, FileError
+from ogive.formula import rows_meeting
 from ogive.many.folder import INDEX
 
 
@@ -70,9 +70,7 @@ def _model_source(options: Namespace) -> Path:
 
 
 def _matching(frame: pl.DataFrame, test: str) -> pl.Series:
-    from ogive.formula import evaluate, parse_expression
-
-    kept = np.nan_to_num(evaluate(parse_expression(test), frame)) != 0
+    kept = rows_meeting(test, frame)
     if not kept.any():
         raise DataError(f"No row passes --where {test!r}. Check the test against the data.")
     return pl.Series(kept)

@@ -1,7 +1,7 @@
 """Formulas: text is parsed into data, and never executed."""
 
 from ogive.formula.expressions import Expression, evaluate, quote
-from ogive.formula.reading import parse_expression, parse_formula
+from ogive.formula.reading import parse_expression, parse_formula, rows_meeting
 from ogive.formula.specs import Formula, GroupSpec, Product, SmoothSpec, Variable
 
 __all__ = [
@@ -15,4 +15,5 @@ __all__ = [
     "parse_expression",
     "parse_formula",
     "quote",
+    "rows_meeting",
 ]

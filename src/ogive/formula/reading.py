@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+import numpy as np
+import polars as pl
+
 from ogive.errors import FormulaError
 from ogive.formula.calls import (
     read_arguments,
@@ -11,7 +14,7 @@ from ogive.formula.calls import (
     read_factor,
     read_smooth,
 )
-from ogive.formula.expressions import MOST_DEPTH, Expression
+from ogive.formula.expressions import MOST_DEPTH, Expression, evaluate
 from ogive.formula.specs import INTERCEPT, Formula, GroupSpec, Product, Spec, Variable
 from ogive.formula.syntax import Misread, Node, parse_sides
 
@@ -44,6 +47,11 @@ def parse_expression(text: str) -> Expression:
         if left or text.lstrip().startswith("~"):
             raise Misread("A tilde has no meaning here. To negate, write not.", text.index("~"))
         return read_covariate(right)
+
+
+def rows_meeting(condition: str, frame: pl.DataFrame) -> np.ndarray:
+    """Which rows pass. One that a missing value leaves undecided does not."""
+    return np.nan_to_num(evaluate(parse_expression(condition), frame)) != 0
 
 
 @contextmanager

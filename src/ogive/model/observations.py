@@ -12,7 +12,7 @@ import polars as pl
 from ogive.errors import DataError, listing
 from ogive.families.base import Family
 from ogive.families.sample import Sample
-from ogive.formula import Formula, evaluate, parse_expression
+from ogive.formula import Formula, parse_expression, rows_meeting
 from ogive.model import screening
 from ogive.model.columns import kish_weights, read_amounts, read_response, read_trials
 from ogive.model.learning import missing_covariates
@@ -93,7 +93,7 @@ def observe(
     counts, weights, design = _weigh(request.frequency, request.survey, whole)
     frame, reasons = whole, {}
     if request.where:
-        inside = np.nan_to_num(evaluate(parse_expression(request.where), whole)) != 0
+        inside = rows_meeting(request.where, whole)
         reasons[f"not meeting {request.where}"] = ~inside
         # Blanked, so that the other rows are not judged and these keep their numbers.
         frame = whole.select(pl.when(pl.Series(inside)).then(pl.all()).name.keep())
@@ -130,7 +130,7 @@ def observe_new(
 
     y, side = np.full(frame.height, np.nan), np.zeros(frame.height)
     if response:
-        y, side = read_response(model.response, present(model.censored), frame)
+        y, side = read_response(model.response, present(model.censored), frame, lenient=True)
         y, side = np.where(np.isnan(side), np.nan, y), np.nan_to_num(side)
     if survey is not None and present(survey.weights):
         survey = Survey(survey.weights, present(survey.strata), present(survey.psu))
