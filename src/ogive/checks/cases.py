@@ -55,8 +55,7 @@ class Cases:
         if design is None:
             people = self.counts.sum()
             return by_case @ (1 / self.counts) * people / max(people - 1, 1)
-        # A stratum's only unit is given a partner with no rows, and so is set against 0.
-        units, strata = np.maximum(design.unit_counts, 2), design.strata[self.rows]
+        units, strata = design.paired_counts, design.strata[self.rows]
         stretch = units / (units - 1)
         if design.psu is None:
             squares = by_case @ (stretch[strata] / self.counts)

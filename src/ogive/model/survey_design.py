@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from ogive.maths.design import joint_index
 from ogive.model.request import Survey
 from ogive.tables import labels, levels
 from ogive.tables.codes import label_codes
@@ -21,6 +22,11 @@ class SurveyDesign:
     def take(self, rows: np.ndarray) -> "SurveyDesign":
         psu = None if self.psu is None else self.psu[rows]
         return replace(self, strata=self.strata[rows], psu=psu)
+
+    @property
+    def paired_counts(self) -> np.ndarray:
+        """For variances: a stratum's only unit gets an empty partner, so is set against 0."""
+        return np.maximum(self.unit_counts, 2)
 
     def units_present(self, counts: np.ndarray) -> np.ndarray:
         """How many units still have rows, in each stratum that has any."""
@@ -41,7 +47,7 @@ def read_design(survey: Survey, frame: pl.DataFrame, counts: np.ndarray) -> Surv
     psu = None
     if survey.psu is not None:
         within = _codes(frame, survey.psu)
-        nested = np.unique(strata * (frame.height + 1) + within, return_inverse=True)[1]
+        nested = joint_index(strata + 1, within + 1)
         psu = np.where(within < 0, -1, nested)
     return SurveyDesign(strata, psu, _count_units(strata, psu, counts))
 

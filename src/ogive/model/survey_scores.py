@@ -34,8 +34,7 @@ class ScoreVariance:
         self.df = design.degrees_of_freedom(observations.counts)
         self._draws, size = betas.shape
         self._clustered = design.psu is not None
-        # A stratum's only unit is given a partner with no rows, and so is set against 0.
-        units = np.maximum(design.unit_counts, 2)
+        units = design.paired_counts
         stretch = np.sqrt(units / (units - 1))[design.strata]
         owners = design.strata if design.psu is None else design.psu
         _, first, owners = np.unique(owners, return_index=True, return_inverse=True)
