@@ -86,10 +86,7 @@ def _usable_cases(predictions: Predictions, observations: Observations) -> tuple
         notes.append(
             f"Not checked, for a missing value or a covariate out of range: {name_rows(unusable)}."
         )
-    for size in (predictions.exposure, predictions.trials):
-        if size is not None:
-            usable = usable & (size > 0)
-    cases = Cases.of(observations, usable)
+    cases = Cases.of(observations, usable & (observations.units > 0))
     if not cases.rows.size:
         raise DataError(
             "No row can be checked. Give rows that have a response, and covariates within the "

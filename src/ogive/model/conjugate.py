@@ -18,14 +18,12 @@ def exact_posterior(request: Request, model: Model, observations: Observations) 
     if request.survey or "mu" not in constant_parameters(model) or set(request.priors) != {"mu"}:
         return None
     prior, counts = request.priors["mu"], observations.counts
-    events = counts @ observations.y
+    events, size = counts @ observations.y, np.sum(counts * observations.units)
     if request.family is FAMILIES["BI"] and isinstance(prior, Beta):
-        assert observations.trials is not None
-        beta = prior.update(successes=events, trials=counts @ observations.trials)
+        beta = prior.update(successes=events, trials=size)
         return Exact("Beta", beta.settings())
     if request.family is FAMILIES["PO"] and isinstance(prior, Gamma):
-        exposure = counts if observations.exposure is None else counts * observations.exposure
-        return Exact("Gamma", prior.update(events=events, exposure=exposure.sum()).settings())
+        return Exact("Gamma", prior.update(events=events, exposure=size).settings())
     return None
 
 

@@ -186,7 +186,7 @@ def _shared_axis(
     if not located or support.discrete:
         return builder.plain_axis(x)
     spec, sample = located[0], observations.sample
-    y = observations.y if observations.exposure is None else observations.y / observations.exposure
+    y = observations.y / observations.units
     inside = support.domain.holds(y)
     straight = np.where(inside, support.domain.link.apply(y) - sample.centre, 0) / sample.spread
     by = np.zeros(len(y), dtype=np.intp)

@@ -45,12 +45,16 @@ class Observations:
     def frame(self) -> pl.DataFrame:
         return self.covariates.frame
 
+    @property
+    def units(self) -> np.ndarray | float:
+        """What each response is counted per: its exposure, its trials, or else 1."""
+        return next((each for each in (self.exposure, self.trials) if each is not None), 1.0)
+
     @cached_property
     def sample(self) -> Sample:
         """The response per unit of exposure or per trial."""
-        size = next((each for each in (self.exposure, self.trials) if each is not None), 1.0)
-        weights = self.weights * size if self.family.support.discrete else self.weights
-        y, support = self.y / size, self.family.support
+        weights = self.weights * self.units if self.family.support.discrete else self.weights
+        y, support = self.y / self.units, self.family.support
         if support.has_zero and (below := self.side < 0).any():
             # A value below a limit may or may not be 0, so it counts half as each.
             weights = np.where(below, weights / 2, weights)

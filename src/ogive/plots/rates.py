@@ -7,6 +7,7 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from ogive.drawing import INK, Sheet
+from ogive.maths.design import joint_index
 from ogive.model.observations import Observations
 from ogive.model.posterior import Posterior
 from ogive.plots.curves import Curve, name_axes, padded
@@ -57,13 +58,13 @@ def _mean_curve(posterior: Posterior, frame: pl.DataFrame, x: str, prob: float) 
 def _binned(data: Observations, group: Group, x: str) -> np.ndarray:
     """(2, bins): the mean x and the rate of bins that hold about as many rows each."""
     along = numbers(data.frame, x)
-    size = data.weights * next(each for each in (data.exposure, data.trials) if each is not None)
+    size = data.weights * data.units
     rows = Points(data.frame, data.y, data.side).within(group)
     rows = rows[(size[rows] > 0) & ~np.isnan(along[rows])]
     if not rows.size:
         return np.empty((2, 0))
     along, size = along[rows], size[rows]
     edges = np.quantile(along, np.linspace(0, 1, _MOST_BINS + 1)[1:-1])
-    place = np.unique(np.searchsorted(edges, along), return_inverse=True)[1]
+    place = joint_index(np.searchsorted(edges, along))
     totals = [np.bincount(place, v) for v in (size * along, (data.weights * data.y)[rows])]
     return np.array(totals) / np.bincount(place, size)
