@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import islice
@@ -138,9 +137,10 @@ def _on_cluster(client: Any, jobs: Sequence[Job]) -> Generator[tuple[Job, Result
                 result = "Every worker that tried it died. Give the workers more memory."
             yield running.pop(future), result
             future.release()
-    except (CancelledError, OSError) as error:
+    except Exception as error:  # a fit's own errors come back as results, so this is Dask's
         raise ModelError(
-            f"Lost the Dask cluster ({error}). Finished models are saved: run again to resume."
+            f"The Dask cluster failed ({type(error).__name__}: {error}). Check that it is running "
+            "and has this version of Ogive, then run again: finished models are kept."
         ) from error
     finally:
         for future in running:
