@@ -102,8 +102,7 @@ class Cells:
 
 def usual_splits(model: Model, cases: Cases) -> list[Split]:
     """The main covariate within groups first, and then every other covariate by itself."""
-    main = main_input(model)
-    factors = [each for each in model.inputs if each.levels and not each.grouping]
+    main, factors = main_input(model), model.factors
     crossed = factors if math.prod(len(f.levels) for f in factors) <= MOST_PANELS // 2 else []
     splits = []
     if main is not None or crossed:

@@ -33,7 +33,7 @@ class Pilot:
         """
         cases, z, along = self._cases, self._z.clip(-_CLIP, _CLIP), main_input(self._model)
         assert along is not None
-        groups = by_groups(cases, [i for i in self._model.inputs if i.levels and not i.grouping])
+        groups = by_groups(cases, self._model.factors)
         most = max(1, cases.rows.size // len(groups.cells) // _ROWS_IN_A_RANGE)
         found = []
         for size, values in zip(sizes, (z.mean(axis=1), np.abs(z).mean(axis=1)), strict=True):

@@ -106,6 +106,11 @@ class Model(Struct, frozen=True, dict=True):
     def distribution(self) -> type[Family]:
         return FAMILIES[self.family]
 
+    @property
+    def factors(self) -> list[Input]:
+        """The inputs with levels, but for those that only name a random effect's groups."""
+        return [each for each in self.inputs if each.levels and not each.grouping]
+
     @cached_property
     def coefficient_names(self) -> list[str]:
         return [f"{p.parameter}.{name}" for p in self.placed() for name in p.term.names]
@@ -140,9 +145,8 @@ class Model(Struct, frozen=True, dict=True):
         return Rows(usable, notes, designs, offsets, unseen)
 
     def _flags(self, covariates: Covariates) -> Iterator[Flag]:
-        for column in self.inputs:
-            if column.levels and not column.grouping:
-                yield _missing_level(column, covariates)
+        for column in self.factors:
+            yield _missing_level(column, covariates)
         terms = [placed.term for placed in self.placed()]
         expressions = [x for term in terms for x in term.expressions]
         for x in dict.fromkeys(expressions + [x for p in self.predictors for x in p.offsets]):
