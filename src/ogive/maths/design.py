@@ -1,6 +1,7 @@
 """A sparse design matrix whose repeated rows are stored once."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,10 @@ class Design:
         """A few rows, each stored once, without the distinct rows that they do not use."""
         chosen = self.index[rows]
         return Design(np.arange(chosen.size), self.columns[chosen], self.values[chosen])
+
+    def times(self, coefficients: Any) -> Any:
+        """(..., distinct rows), for coefficients along the last axis of an array or a tensor."""
+        return (self.values * coefficients[..., self.columns]).sum(axis=-1)
 
     def renumbered(self, positions: np.ndarray) -> "Design":
         """The same matrix with column j moved to `positions[j]`."""

@@ -57,7 +57,7 @@ def restrained_draws(draw: Callable[[], Draws], restraint: Part, rng: np.random.
 
     def margins(coefficients: np.ndarray) -> np.ndarray:
         etas = (
-            sum((d.values * coefficients[:, d.columns]).sum(axis=-1) for d in designs)
+            sum(design.times(coefficients) for design in designs)
             for designs in restraint.predictors.values()
         )
         log_factors = density(*etas)[0] @ restraint.weights

@@ -63,7 +63,7 @@ def _name_quantities(model: Model, coefficients: Any, scales: Any) -> None:
 def _predictor(designs: Sequence[Design], coefficients: Any, rows: np.ndarray) -> Any:
     total = pt.zeros(())
     for design in designs:
-        distinct = (design.values * coefficients[design.columns]).sum(axis=1)
+        distinct = design.times(coefficients)
         total += distinct[0] if len(design.values) == 1 else distinct[design.index[rows]]
     return total
 
