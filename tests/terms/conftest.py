@@ -6,7 +6,7 @@ import pytest
 
 from ogive.model.layout import lay_out
 from ogive.model.learning import learn_model, resolve_formulas
-from ogive.model.likelihood import likelihood_parts
+from ogive.model.likelihood import parts_with_rows
 from ogive.model.observations import observe
 from ogive.model.request import make_request
 from ogive.terms.algebra import dense
@@ -38,7 +38,8 @@ def build():
         observations = observe(request, formulas, data)
         model = learn_model(request, formulas, observations)
         layout = lay_out(model, observations, request.priors)
-        problem = layout.problem(likelihood_parts(model, observations, layout.positions))
+        parts = parts_with_rows(model, observations, layout.positions)
+        problem = layout.problem([part for _, part in parts])
 
         def matrix(frame=observations.frame, parameter="mu"):
             designs = model.rows(frame).designs[parameter]

@@ -54,17 +54,13 @@ def row_log_density(model: "Model", side: int, y: Expr = Y) -> Expr:
     return value
 
 
-def likelihood_parts(
-    model: "Model", observations: Observations, positions: np.ndarray
-) -> list[Part]:
-    """`positions` says where each of the model's coefficients sits in the sampler's."""
-    return [part for _, part in parts_with_rows(model, observations, positions)]
-
-
 def parts_with_rows(
     model: "Model", observations: Observations, positions: np.ndarray
 ) -> list[tuple[np.ndarray, Part]]:
-    """Each part of the likelihood, after the positions of its rows among the observations."""
+    """Each part of the likelihood, after the positions of its rows among the observations.
+
+    `positions` says where each of the model's coefficients sits in the sampler's.
+    """
     placed, etas = model.rows_of(observations.covariates), predictor_variables(model)
     designs = {
         eta: [design.renumbered(positions) for design in placed.designs[name]]
