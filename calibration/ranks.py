@@ -23,7 +23,7 @@ from ogive.model.learning import learn_model, resolve_formulas
 from ogive.model.observations import observe
 from ogive.model.posterior import Posterior, Record
 from ogive.model.request import make_request
-from ogive.priors import Normal
+from ogive.priors import HalfNormal, Normal
 from ogive.results.draws import Predictions, thinned
 from ogive.results.scores import log_likelihood
 from ogive.terms import Smooth
@@ -31,6 +31,8 @@ from ogive.terms import Smooth
 LEVEL = 0.01  # the chance that a right sampler fails any test of a run
 DRAWS = 199
 PLAUSIBLE = 6  # how many times wider or narrower than the pilot a data set may be
+# The default priors' tails reach a tau of 0.05, at which a single fit takes minutes.
+TAU_PRIORS = {"tau.Intercept": Normal(0.8, 0.2), "tau.sd(s(age))": HalfNormal(0.2)}
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ CASES = {f"family {code}": _family_case(code) for code in TYPICAL} | {
     "term smooth tau": Case(
         "BCPE",
         "y ~ s(age, k=6)",
-        {"sigma": "1", "nu": "1", "tau": "s(age)", "priors": {"tau.Intercept": Normal(0.7, 0.25)}},
+        {"sigma": "1", "nu": "1", "tau": "s(age)", "priors": TAU_PRIORS},
         rows=400,
         replicates=200,
         trend=0.25,
