@@ -31,7 +31,7 @@ class Flag:
     usable: bool = False
 
 
-class Designed(Protocol):
+class Designed(Hashable, Protocol):
     def design(self, covariates: "Covariates") -> Design: ...
 
 
