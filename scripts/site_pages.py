@@ -17,5 +17,14 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     config.nav = [{"Home": "index.md"}, *dict.fromkeys([*tabled, *sorted(pages)]), "CHANGELOG.md"]
     home = re.sub(_OUTSIDE_DOCS, r"\1", readme).replace("](docs/", "](")
     files.append(File.generated(config, "index.md", content=home))
-    files.append(File.generated(config, "CHANGELOG.md", content=changes))
+    files.append(File.generated(config, "CHANGELOG.md", content=changes.replace("](docs/", "](")))
     return files
+
+
+def on_page_markdown(markdown: str, **_: object) -> str:
+    """GitHub needs a bar in a table's code to be escaped, and MkDocs would show the backslash."""
+
+    def unescaped(row: re.Match[str]) -> str:
+        return re.sub(r"`[^`]*`", lambda code: code[0].replace(r"\|", "|"), row[0])
+
+    return re.sub(r"^\|.*", unescaped, markdown, flags=re.MULTILINE)
