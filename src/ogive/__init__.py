@@ -6,6 +6,7 @@ Names load on first use, so that the command line starts quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ogive import forks as forks  # must watch from the first import
 from ogive.errors import (
     ConvergenceError,
     DataError,

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import DataError, ModelError, listing
+from ogive.forks import require_working_polars
 from ogive.model.observations import Observations
 from ogive.model.posterior import Choice, Posterior
 from ogive.model.recognition import fitted_rows, rows_to_judge
@@ -183,6 +184,7 @@ class Fit:
         effect's is the average group; `base={"fuel": "diesel"}` changes one. Numbers are rated
         at round values, or at `at={"age": [20, 40]}`. A logit link gives odds ratios.
         """
+        require_working_polars()
         return self._own(effects.relativities(self.posterior, parameter, base, at, prob))
 
     def lms_table(self, new: Any = None) -> Any:
@@ -222,6 +224,7 @@ class Fit:
         """
         from ogive import plots
 
+        require_working_polars()
         return plots.plot_fit(self.posterior, self.observations, path, **options)
 
     def plot_trace(self, names: Any = None, path: Path | None = None) -> "Figure":
@@ -278,6 +281,7 @@ class Fit:
     def __repr__(self) -> str:
         from ogive.api.display import as_text
 
+        require_working_polars()
         return as_text(self.posterior)
 
     def _repr_html_(self) -> str:
@@ -307,6 +311,7 @@ class Fit:
 
     def _fitted_rows(self, data: Any) -> Observations | None:
         """The fitted rows, found again in `data` if it is given."""
+        require_working_polars()
         if data is None:
             return self.observations
         if (found := fitted_rows(self.posterior, as_polars(data))) is None:

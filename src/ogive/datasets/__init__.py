@@ -5,6 +5,7 @@ from importlib.resources import files
 import polars as pl
 
 from ogive.datasets.nhanes_download import nhanes
+from ogive.forks import require_working_polars
 
 __all__ = ["growth", "nhanes"]
 
@@ -17,4 +18,5 @@ def growth() -> pl.DataFrame:
     Height and BMI are missing under age 2. The sample has no survey weights, so it serves as an
     example and not as a clinical reference.
     """
+    require_working_polars()
     return pl.read_csv((files(__name__) / "growth.csv").read_bytes())

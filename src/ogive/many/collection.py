@@ -19,6 +19,7 @@ from ogive.results.harmonisation import harmonise
 from ogive.results.scores import score
 from ogive.storage import read_model
 from ogive.tables import as_polars, find_column, has_column, with_results
+from ogive.tables.names import borrowed_column
 from ogive.threads import in_parallel
 
 _PENDING = "The run stopped before this outcome. Run it again to resume."
@@ -122,7 +123,12 @@ class Fits(Mapping[str, Fit]):
         self, data: Any, results_of: Callable[[Posterior, pl.DataFrame], Mapping[str, Any]]
     ) -> Any:
         frame = as_polars(data)
-        present = [outcome for outcome in self if has_column(frame, outcome)]
+        outcomes = {entry.outcome for entry in self._entries}
+        present = [
+            outcome
+            for outcome in self
+            if has_column(frame, outcome) and not borrowed_column(frame, outcome, outcomes)
+        ]
         if not present:
             raise DataError(
                 f"The table has none of the fitted outcomes: {listing(map(repr, self))}."

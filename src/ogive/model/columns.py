@@ -5,6 +5,7 @@ import polars as pl
 
 from ogive.errors import DataError, name_rows
 from ogive.formula import Expression, evaluate
+from ogive.formula.expressions import evaluate_leniently
 from ogive.tables import censored_numbers, find_column, is_numeric, labels, numbers
 from ogive.tables.cells import name_cells
 
@@ -12,11 +13,14 @@ _SIDES = {"-1": -1, "left": -1, "0": 0, "none": 0, "1": 1, "right": 1}
 
 
 def read_response(
-    response: Expression, censored: str | None, frame: pl.DataFrame
+    response: Expression, censored: str | None, frame: pl.DataFrame, *, lenient: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The values, and their sides: -1 if the truth lies below, 1 if above, NaN if unknown."""
+    """The values, and their sides: -1 if the truth lies below, 1 if above, NaN if unknown.
+
+    An undefined value, such as the log of 0, is an error, or NaN if `lenient`.
+    """
     if response.column is None:
-        y, typed = _transformed(response, frame)
+        y, typed = _transformed(response, frame, lenient)
     else:
         y, typed = censored_numbers(frame, response.column)
     if censored is None:
@@ -30,16 +34,20 @@ def read_response(
     return y, np.where(typed != 0, typed, stated)
 
 
-def _transformed(response: Expression, frame: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def _transformed(
+    response: Expression, frame: pl.DataFrame, lenient: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """A limit carries through: `<0.17` bounds log(y) from above, and 1 / y from below."""
     names = [find_column(frame, name) for name in response.columns]
     read = {name: censored_numbers(frame, name) for name in names if is_numeric(frame, name)}
     limits = {name: each for name, each in read.items() if each[1].any()}
     frame = frame.with_columns(pl.Series(name, values) for name, (values, _) in limits.items())
-    y, sides = evaluate(response, frame), np.zeros(frame.height)
+    y = evaluate_leniently(response, frame)[0] if lenient else evaluate(response, frame)
+    sides = np.zeros(frame.height)
     for name, (values, side) in limits.items():
         beyond = pl.Series(name, values + 1e-6 * side * np.abs(values))
-        moved = np.nan_to_num(np.sign(evaluate(response, frame.with_columns(beyond)) - y))
+        shifted, _ = evaluate_leniently(response, frame.with_columns(beyond))
+        moved = np.nan_to_num(np.sign(shifted - y))
         unclear = (side != 0) & ~np.isnan(y) & ((moved == 0) | (moved * sides < 0))
         if unclear.any():
             raise DataError(

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ogive.errors import DataError, name_rows
+from ogive.errors import DataError, listing, name_rows
 from ogive.families import FAMILIES
 from ogive.families.base import Family
 from ogive.model.columns import refuse_huge
@@ -39,8 +39,9 @@ def require_support(observations: "Observations", response: str, *, has_trials: 
         )
     if (wrong := np.flatnonzero(~family.allows(y))).size:
         detection = y[wrong[0]] == 0 and not family.support.discrete and y.min() == 0
+        values = listing((f"{value:g}" for value in dict.fromkeys(y[wrong[:3]])), 3)
         raise DataError(
-            f"{code} takes {family.support.text}, but {response!r} is {y[wrong[0]]:g} in "
+            f"{code} takes {family.support.text}, but {response!r} is {values} in "
             f"{name_rows(rows[wrong])}. Correct those rows, or choose a family that allows them: "
             f"{_alternatives(family, y)}."
             + " If 0 stands for a value below a detection limit, write it as <limit."

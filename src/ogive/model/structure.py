@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 from msgspec import Struct, field
 
+from ogive.errors import DataError
 from ogive.families import FAMILIES
 from ogive.families.base import Family
 from ogive.formula import Expression
 from ogive.maths.design import Design
 from ogive.tables.codes import refuse_unknown
+from ogive.tables.names import borrowed_column
 from ogive.terms import Grouped, Term
 from ogive.terms.covariates import Covariates, Flag
 from ogive.terms.linear import check_levels
@@ -132,6 +134,7 @@ class Model(Struct, frozen=True, dict=True):
         return self.rows_of(Covariates(frame))
 
     def rows_of(self, covariates: Covariates) -> Rows:
+        self._require_own_columns(covariates.frame)
         usable, notes = _annotate(covariates.size, self._flags(covariates))
         designs: dict[str, list[Design]] = {each.parameter: [] for each in self.predictors}
         unseen = []
@@ -143,6 +146,18 @@ class Model(Struct, frozen=True, dict=True):
                 unseen.append(Unseen(placed, *new))
         offsets = {each.parameter: offset_of(each, covariates) for each in self.predictors}
         return Rows(usable, notes, designs, offsets, unseen)
+
+    def _require_own_columns(self, frame: pl.DataFrame) -> None:
+        """Letter case is forgiven, but a column `N` must not also stand in for an absent `n`."""
+        roles = (self.exposure, self.trials, self.censored, self.frequency)
+        read = [*self.response.columns, *(each.name for each in self.inputs), *roles]
+        names = [name for name in read if isinstance(name, str)]
+        for name in names:
+            if (column := borrowed_column(frame, name, names)) is not None:
+                raise DataError(
+                    f"The model reads both {column!r} and {name!r}, but the table has only "
+                    f"{column!r}. Give both columns, spelt exactly."
+                )
 
     def _flags(self, covariates: Covariates) -> Iterator[Flag]:
         for column in self.factors:

@@ -17,9 +17,8 @@ from ogive.progress import notify
 from ogive.results.draws import available_draws, thinned
 from ogive.results.new_groups import EffectPrior, NewEffects, draw_effects
 from ogive.tables import labels, levels
-from ogive.tables.names import folded
+from ogive.tables.codes import label_codes
 from ogive.terms import Grouped, Term
-from ogive.terms.covariates import label_codes
 from ogive.threads import in_parallel, one_blas_thread
 
 MOST_LINKED_EFFECTS = 1_000
@@ -97,15 +96,8 @@ def _usable_controls(
 
 
 def _new_levels(controls: Observations, group: str, known: tuple[str, ...]) -> tuple[str, ...]:
-    spellings, exact = {folded(level): level for level in known}, set(known)
-    new = tuple(level for level in levels(controls.frame, group) if level not in exact)
-    for level in new:
-        if twin := spellings.get(folded(level)):
-            raise DataError(
-                f"The controls' {group} {level!r} differs only in letter case from the model's "
-                f"{twin!r}. Give a new {group} a name of its own."
-            )
-    return new
+    fitted = set(known)
+    return tuple(level for level in levels(controls.frame, group) if level not in fitted)
 
 
 def _require_new(controls: Observations, codes: Mapping[str, np.ndarray]) -> None:

@@ -76,8 +76,20 @@ def _responses(
     return draw
 
 
+def _require_sizes(posterior: Posterior, frame: pl.DataFrame) -> None:
+    """Draws have no note in which to say that a size was taken as 1."""
+    model = posterior.model
+    for role, name in (("exposure", model.exposure), ("trials", model.trials)):
+        if isinstance(name, str) and not has_column(frame, name):
+            raise DataError(
+                f"The table has no column {name!r}, which gives the {role} to simulate. Add it, "
+                "with 1 in each row for a single unit."
+            )
+
+
 def simulate(posterior: Posterior, frame: pl.DataFrame, draws: int, seed: int) -> np.ndarray:
     """(draws, rows), with NaN for a row that the model cannot place."""
+    _require_sizes(posterior, frame)
     draws = require_whole("draws", draws, 1, _MOST_DRAWS)
     if draws * frame.height > _MOST_VALUES:
         raise ModelError(
@@ -98,6 +110,7 @@ def simulate(posterior: Posterior, frame: pl.DataFrame, draws: int, seed: int) -
 
 def simulate_total(posterior: Posterior, frame: pl.DataFrame, draws: int, seed: int) -> Total:
     """A row with a frequency of 3 adds three independent responses."""
+    _require_sizes(posterior, frame)
     draws = require_whole("draws", draws, 2, _MOST_DRAWS)
     predictions, name = Predictions(posterior, frame, draws=draws), posterior.model.frequency
     counts = np.ones(frame.height)

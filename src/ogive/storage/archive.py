@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from ogive.errors import FileError
+from ogive.forks import require_working_polars
 from ogive.model.posterior import Posterior, Record
 from ogive.model.structure import Model
 from ogive.storage.consistency import check_posterior
@@ -60,6 +61,7 @@ def model_bytes(posterior: Posterior) -> bytes:
 
 def read_model(path: str | os.PathLike[str]) -> Posterior:
     """The posterior in a model file, which may come from anyone."""
+    require_working_polars()
     file = Path(path).expanduser()
     try:
         with zipfile.ZipFile(file) as archive:

@@ -1,7 +1,7 @@
 """Users' tables in, results out: files, data frames, and their columns as numbers or labels."""
 
 from ogive.tables.columns import censored_numbers, is_numeric, numbers
-from ogive.tables.factors import labels, levels
+from ogive.tables.factors import labels, levels, refuse_respellings
 from ogive.tables.frames import as_polars, is_pandas, to_pandas, with_results
 from ogive.tables.names import find_column, has_column
 from ogive.tables.reading import read_table
@@ -19,6 +19,7 @@ __all__ = [
     "levels",
     "numbers",
     "read_table",
+    "refuse_respellings",
     "to_pandas",
     "with_results",
     "write_all",

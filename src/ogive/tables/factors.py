@@ -1,10 +1,14 @@
 """A column as the labels of groups."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from ogive.errors import DataError, name_rows
 from ogive.tables.cells import blank_out
 from ogive.tables.names import find_column, folded
+
+_SLIGHT = "letter case, spacing, leading zeros or a full stop"
 
 
 def labels(frame: pl.DataFrame, name: str) -> pl.Series:
@@ -30,16 +34,32 @@ def levels(frame: pl.DataFrame, name: str) -> tuple[str, ...]:
             found = found.gather(as_numbers.arg_sort())
     first_spelling: dict[str, str] = {}
     for level in found:
-        twin = first_spelling.setdefault("".join(folded(level).split()).rstrip(".\0"), level)
+        twin = first_spelling.setdefault(_gist(level), level)
         if twin != level:
             rows = labels(frame, name)
             raise DataError(
                 f"Column {column.name!r} has both {twin!r} ({name_rows((rows == twin).arg_true())})"
                 f" and {level!r} ({name_rows((rows == level).arg_true())}), which differ only in "
-                "letter case, spacing or a full stop. Spell them alike, or rename one if they are "
-                "two groups."
+                f"{_SLIGHT}. Spell them alike, or rename one if they are two groups."
             )
     return tuple(found)
+
+
+def refuse_respellings(given: pl.Series, new: Iterable[str], known: Iterable[str]) -> None:
+    """A known group in another spelling must not pass for a new one."""
+    spellings = {_gist(level): level for level in known}
+    for label in new:
+        if label and (twin := spellings.get(_gist(label))):
+            raise DataError(
+                f"Column {given.name!r} has {label!r} in {name_rows((given == label).arg_true())}, "
+                f"which differs from the model's {twin!r} only in {_SLIGHT}. Spell it as the model "
+                "does, or rename it if it is a new group."
+            )
+
+
+def _gist(label: str) -> str:
+    text = "".join(folded(label).split()).rstrip(".\0")
+    return text.lstrip("0") or "0" if text.isdecimal() else text
 
 
 def _groups(frame: pl.DataFrame, name: str) -> pl.Series:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ogive.errors import DataError, listing
+from ogive.forks import require_working_polars
 from ogive.tables.names import distinct, folded
 from ogive.tables.reading import read_table
 
@@ -26,6 +27,7 @@ def as_polars(data: Any, columns: Iterable[str] | None = None) -> pl.DataFrame:
 
     Given `columns`, only those are converted. Case is ignored, and so are absent names.
     """
+    require_working_polars()
     wanted = None if columns is None else {folded(name) for name in columns}
 
     def is_wanted(name: object) -> bool:
@@ -75,6 +77,8 @@ def _height(data: Mapping[Any, Any]) -> int:
 def _assemble(given: list[tuple[Any, Any]], height: int) -> pl.DataFrame:
     columns = {}
     for name, (_, values) in zip(distinct([str(name) for name, _ in given]), given, strict=True):
+        if name.startswith("^") and name.endswith("$"):
+            raise DataError(f"Polars takes the column name {name!r} for a pattern. Rename it.")
         if _is_scalar(values):
             value = values[()] if isinstance(values, np.ndarray) else values
             column = _series(name, [value]).new_from_index(0, height)

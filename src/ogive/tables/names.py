@@ -3,7 +3,7 @@
 import difflib
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import polars as pl
 
@@ -38,6 +38,11 @@ def _matches(frame: pl.DataFrame, name: str) -> list[str]:
 def has_column(frame: pl.DataFrame, name: str) -> bool:
     """True for several matches too, so that `find_column` gets to report them."""
     return bool(_matches(frame, name))
+
+
+def borrowed_column(frame: pl.DataFrame, name: str, names: Container[str]) -> str | None:
+    """The column that `name` would find, if that is really another of these names."""
+    return next((c for c in _matches(frame, name) if c != name and c in names), None)
 
 
 def find_column(frame: pl.DataFrame, name: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from ogive.errors import DataError, FileError, OgiveError
+from ogive.forks import require_working_polars
 from ogive.tables.cells import typed
 from ogive.tables.delimited import read_delimited
 from ogive.tables.workbook import read_workbook
@@ -37,6 +38,7 @@ def read_table(
     counted from 1; `decimal` is "." or ",". A number column that holds stray text stays text,
     and is an error only once a model uses it.
     """
+    require_working_polars()
     if decimal not in (None, ".", ","):
         raise DataError(f"decimal must be '.' or ',', not {decimal!r}.")
     if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):

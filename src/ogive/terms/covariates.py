@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from ogive import tables
+from ogive.forks import require_working_polars
 from ogive.formula.expressions import Expression, evaluate_leniently
 from ogive.maths.design import Design, joint_index
 from ogive.tables.codes import label_codes
@@ -37,6 +38,7 @@ class Designed(Hashable, Protocol):
 
 class Covariates:
     def __init__(self, frame: pl.DataFrame) -> None:
+        require_working_polars()
         self.frame, self.size = frame, frame.height
         self._known: dict[Hashable, Any] = {}
 
