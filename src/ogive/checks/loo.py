@@ -9,7 +9,8 @@ from ogive.checks.cases import Cases
 from ogive.checks.psis import leave_one_out, reliable_k
 from ogive.model.observations import Observations
 from ogive.model.posterior import Posterior
-from ogive.results.draws import Predictions, available_draws
+from ogive.results.draws import Predictions
+from ogive.results.ranks import available_draws
 from ogive.results.scores import log_likelihood
 
 THOROUGH = 8_000_000  # rows times draws

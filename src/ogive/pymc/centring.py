@@ -16,7 +16,8 @@ import numpy as np
 
 from ogive.model.layout import Layout
 from ogive.model.posterior import Posterior
-from ogive.results.draws import available_draws, thinned
+from ogive.results.draws import thinned
+from ogive.results.ranks import available_draws
 
 _DRAWS = 1000
 _SHARES = np.geomspace(0.01, 2, 24)  # candidates for the information, times the posterior variance

@@ -14,8 +14,9 @@ from ogive.model.posterior import Posterior, round_for_storage
 from ogive.model.request import choose_seed
 from ogive.model.structure import Model
 from ogive.progress import notify
-from ogive.results.draws import available_draws, thinned
+from ogive.results.draws import thinned
 from ogive.results.new_groups import EffectPrior, NewEffects, draw_effects
+from ogive.results.ranks import available_draws
 from ogive.tables import labels, levels
 from ogive.tables.codes import label_codes
 from ogive.terms import Grouped, Term
@@ -80,8 +81,7 @@ def _usable_controls(
     unnamed = np.any([labels(frame, group).is_null().to_numpy() for group in groups], axis=0)
     observed, rows = observe_new(model, frame), model.rows(frame)
     usable = rows.usable & ~unnamed & ~np.isnan(observed.y) & (observed.weights > 0)
-    for size in observed.exposure, observed.trials:
-        usable &= size is None or size > 0
+    usable &= observed.units > 0
     reason = "a missing value, or one out of the model's range: see the notes of score()"
     if not usable.any():
         raise DataError(f"No control can be used. Every row has {reason}.")

@@ -84,7 +84,7 @@ def relativities(
             f"{unknown[0]!r} is not a covariate of {parameter}. Choose from "
             f"{listing(map(repr, inputs))}."
         )
-    origin = {n: [i.levels[0]] for n, i in inputs.items() if i.levels and not i.grouping}
+    origin = {each.name: [each.levels[0]] for each in model.factors if each.name in inputs}
     origin |= {n: _values(inputs[n], [value]) for n, value in base.items()}
     start = crossed(model, origin)
     draws = coefficient_draws(posterior, draws_for(posterior, prob))
