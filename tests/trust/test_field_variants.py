@@ -41,6 +41,14 @@ def test_field_case_12_an_outcome_is_scored_alike_without_its_twin(people, tmp_p
     assert fits.score(twins.drop("Y"))["y_z"].equals(fits.score(twins)["y_z"])
 
 
+def test_field_case_12_an_empty_censoring_mark_scores_alike_in_any_batch(people):
+    marked = people.with_columns(pl.col("weight").clip(42), side=-(pl.col("weight") < 42).cast(int))
+    fit = og.fit("weight ~ age", marked, family="LOGNO", censored="side", seed=1)
+    alone = fit.score({"age": 30, "weight": 50, "side": [None]})["z"][0]
+    batch = fit.score({"age": 30, "weight": 50, "side": [None, 0]})["z"].to_list()
+    assert batch == pytest.approx([alone, alone])
+
+
 def test_field_case_07_an_undefined_response_keeps_its_row(people):
     fit = og.fit("log(weight) ~ age", people, seed=1)
     scores = fit.score({"age": 30, "weight": [50, 0, -1]})
@@ -82,6 +90,12 @@ def test_probabilities_are_not_taken_for_centiles(warm):
     with pytest.raises(og.ModelError, match="percentages"):
         warm.centiles({"age": 30}, [0.03, 0.5, 0.97])
     assert warm.centiles({"age": 30}, [0.1, 0.4])["centile"].to_list() == [0.1, 0.4]
+
+
+@pytest.mark.parametrize("ages", [{20: 35.0, 21: 50.0}, {35.0, 50.0}])
+def test_keys_and_unordered_values_are_not_taken_for_rows(warm, ages):
+    with pytest.raises(og.DataError, match="'age' is a"):
+        warm.score({"age": ages, "weight": [50, 60]})
 
 
 def test_a_name_that_polars_takes_for_a_pattern_is_refused(warm):

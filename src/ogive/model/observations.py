@@ -135,7 +135,7 @@ def observe_new(
     y, side = np.full(frame.height, np.nan), np.zeros(frame.height)
     if response:
         y, side = read_response(model.response, present(model.censored), frame, lenient=True)
-        y, side = np.where(np.isnan(side), np.nan, y), np.nan_to_num(side)
+        side = np.nan_to_num(side)  # unmarked, whatever the other rows say
     if survey is not None and present(survey.weights):
         survey = Survey(survey.weights, present(survey.strata), present(survey.psu))
     else:

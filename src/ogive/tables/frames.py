@@ -91,6 +91,10 @@ def _assemble(given: list[tuple[Any, Any]], height: int) -> pl.DataFrame:
 def _series(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
+    if isinstance(values, Mapping | set | frozenset):
+        raise DataError(
+            f"Column {name!r} is a {type(values).__name__}. Give a list with a value for each row."
+        )
     if isinstance(values, Iterable) and not isinstance(values, Sized):
         values = list(values)
     if type(values).__module__.startswith("pandas"):
