@@ -164,3 +164,13 @@ def rewrite(
         args = [new[arg] for arg in node.args]
         new[node] = change(apply(node.op, *args, detail=node.detail) if args else node)
     return [new[output] for output in outputs]
+
+
+def largest_parts(outputs: Sequence[Expr], variables: Sequence[Expr]) -> list[Expr]:
+    """The subexpressions of these variables alone that the rest of the graph reads."""
+    nodes, own = ordered(outputs), set(variables)
+    for node in nodes:
+        if node.args and all(arg in own or arg.op == "constant" for arg in node.args):
+            own.add(node)
+    read = [*outputs, *(arg for node in nodes if node not in own for arg in node.args)]
+    return [node for node in dict.fromkeys(read) if node in own]

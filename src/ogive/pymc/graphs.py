@@ -19,7 +19,7 @@ from pytensor.tensor import TensorVariable
 
 from ogive.maths.derivatives import backpropagate
 from ogive.maths.evaluate import Function
-from ogive.maths.graph import ZERO, Expr, apply, as_expr, ordered, variable
+from ogive.maths.graph import ZERO, Expr, apply, as_expr, largest_parts, ordered, variable
 from ogive.maths.ops import expand
 
 # Steps as (operation, positions of its arguments, detail), and the positions of the results.
@@ -141,14 +141,8 @@ def to_pytensor(outputs: Sequence[Expr], given: Mapping[Expr, Any]) -> list[Tens
     """The expressions as tensors, given a tensor for each variable. These broadcast together."""
     tensors = {key: as_doubles(value) for key, value in given.items()}
     singles = {key: tensor for key, tensor in tensors.items() if _is_single(tensor)}
-    nodes = ordered(outputs, known=tensors)
-    shared = set(singles)
-    for node in nodes:
-        if shared.issuperset(node.args):
-            shared.add(node)
     # What depends on single values alone, such as a normaliser, is computed once for all rows.
-    wanted = [*outputs, *(arg for node in nodes if node not in shared for arg in node.args)]
-    border = [node for node in dict.fromkeys(wanted) if node in shared and node.args]
+    border = [node for node in largest_parts(outputs, list(singles)) if node.args]
     if len(singles) < len(tensors) and len(ordered(expand(border))) > _WORTH_SHARING:
         tensors |= zip(border, _as_one_op(border, singles), strict=True)
     return _as_one_op(outputs, tensors)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from ogive.maths.evaluate import Function
-from ogive.maths.graph import Expr, ordered
+from ogive.maths.graph import Expr, largest_parts, ordered
 from ogive.maths.ops import expand
 
 
@@ -19,7 +19,7 @@ class Hoisted:
         self, outputs: Sequence[Expr], by_draw: Mapping[Expr, np.ndarray], by_row: Sequence[Expr]
     ) -> None:
         outputs = expand(outputs)
-        of_draws, of_rows = (_largest_parts(outputs, list(each)) for each in (by_draw, by_row))
+        of_draws, of_rows = (largest_parts(outputs, list(each)) for each in (by_draw, by_row))
         self._draw_values = Function(list(by_draw), of_draws)(*by_draw.values()) if of_draws else []
         self._row_function = Function(by_row, of_rows) if of_rows else None
         rest = ordered(outputs, known=[*of_draws, *of_rows])
@@ -32,13 +32,3 @@ class Hoisted:
         """`value_of` is asked only for those other variables that the outputs need."""
         row_values = self._row_function(*by_row) if self._row_function else []
         return self._function(*self._draw_values, *row_values, *map(value_of, self._others))
-
-
-def _largest_parts(outputs: Sequence[Expr], variables: Sequence[Expr]) -> list[Expr]:
-    """The subexpressions of these variables alone that the rest of the graph reads."""
-    nodes, own = ordered(outputs), set(variables)
-    for node in nodes:
-        if node.args and all(arg in own or arg.op == "constant" for arg in node.args):
-            own.add(node)
-    read = [*outputs, *(arg for node in nodes if node not in own for arg in node.args)]
-    return [node for node in dict.fromkeys(read) if node in own]
