@@ -43,6 +43,8 @@ class Family(FamilyMaths):
     """A distribution. Parameters and arguments are numbers or arrays, and broadcast."""
 
     moments: ClassVar[Any]  # (*arguments) -> (mean, variance), on arrays
+    # Where moments take a quadrature: (*arguments) -> whether each of the two is finite.
+    finite_moments: ClassVar[Any] = None
     draw: ClassVar[Any] = None  # (rng, *arguments) -> array; None inverts the cdf
 
     def __init__(self, *values: ArrayLike, **named: ArrayLike) -> None:

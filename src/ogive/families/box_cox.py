@@ -101,10 +101,14 @@ class BoxCox(Family):
         return {"mu": math.exp(sample.centre), "sigma": sample.spread}
 
     @classmethod
-    def moments(cls, mu: np.ndarray, *others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def finite_moments(cls, mu: np.ndarray, *others: np.ndarray) -> list[np.ndarray]:
         # With nu < 0 the density at the cut gives Y a tail like y^nu, however thin the base is.
         nu = others[1]
-        finite = [np.where(nu < 0, nu < -r, cls.has_moment(r, *others)) for r in (1, 2)]
+        return [np.where(nu < 0, nu < -r, cls.has_moment(r, *others)) for r in (1, 2)]
+
+    @classmethod
+    def moments(cls, mu: np.ndarray, *others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        finite = cls.finite_moments(mu, *others)
         first, second = _excess_moments(cls, others, finite)
         variance = np.where(finite[1], mu**2 * (second - first**2), np.inf)
         return np.where(finite[0], mu * (1 + first), np.inf), variance

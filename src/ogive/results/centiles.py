@@ -1,6 +1,7 @@
 """Centiles of the response, and the speed at which they change."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -30,7 +31,8 @@ class Curves:
     def of(cls, percents: Any, z: Any) -> Self:
         if z is None:
             wanted = _some_numbers(USUAL_PERCENTS if percents is None else percents, "Centiles")
-            if ((wanted <= 0) | (wanted >= 100)).any():
+            are_fractions = wanted.size > 1 and 0.5 < wanted.max() < 1  # such as [0.03, 0.5, 0.97]
+            if are_fractions or ((wanted <= 0) | (wanted >= 100)).any():
                 raise ModelError(
                     "Centiles are percentages above 0 and below 100, such as [3, 50, 97], not "
                     f"{percents!r}. Give z-scores as z=."
@@ -42,11 +44,17 @@ class Curves:
         tails = np.array(NO(0, 1).log_tails_at(scores))
         return cls({"z": scores, "centile": 100 * np.exp(tails[0])}, tails)
 
+    def at(
+        self, predictions: Predictions, curve: np.ndarray, rows: np.ndarray, predictors: np.ndarray
+    ) -> np.ndarray:
+        distribution = predictions.distribution_at(rows, predictors)
+        found = distribution.at_log_tails(*self.log_tails[:, curve])
+        return np.where(predictions.idle(rows), 0.0, found)
+
     def values(self, predictions: Predictions, rows: np.ndarray) -> np.ndarray:
         """(rows, curves, draws)."""
-        found = predictions.distribution(rows).at_log_tails(*self.log_tails[:, :, None, None])
-        found[:, predictions.idle(rows)] = 0
-        return found.transpose(1, 0, 2)
+        curves, predictors = np.arange(self.shape[0])[:, None], predictions.stacked(rows)
+        return self.at(predictions, curves, rows[:, None, None], predictors[:, :, None])
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -80,10 +88,14 @@ def centiles(
     z: Any = None,
 ) -> tuple[np.ndarray, Columns]:
     curves, predictions = Curves.of(percents, z), Predictions.for_interval(posterior, frame, prob)
-    found = predictions.each_row(
-        lambda rows: median_and_ends(curves.values(predictions, rows), prob), curves.shape
-    )
-    return curves.table(found, predictions)
+
+    def summarise(rows: np.ndarray) -> np.ndarray:
+        if posterior.model.distribution.support.discrete:  # no quadratic follows a staircase
+            return median_and_ends(curves.values(predictions, rows), prob)
+        values_at = partial(curves.at, predictions)
+        return predictions.median_and_ends(values_at, rows, prob, curves.shape[0])
+
+    return curves.table(predictions.each_row(summarise, curves.shape), predictions)
 
 
 def velocity(

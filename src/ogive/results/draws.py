@@ -12,6 +12,7 @@ import polars as pl
 from ogive.families.base import Family
 from ogive.families.links import LINKS
 from ogive.maths import ops as m
+from ogive.maths.evaluate import Function
 from ogive.maths.graph import Expr
 from ogive.model.likelihood import EXPOSURE, TRIALS, Y, arguments, predictor_variables
 from ogive.model.observations import sizes
@@ -21,6 +22,7 @@ from ogive.results.hoisting import Hoisted
 from ogive.results.linear import distinct_rows, multiply
 from ogive.results.notes import add_note
 from ogive.results.ranks import available_draws, draws_for
+from ogive.results.screening import Values, screened_median_and_ends
 from ogive.tables import has_column
 from ogive.terms import Grouped
 from ogive.threads import in_parallel, one_blas_thread
@@ -121,9 +123,11 @@ class Predictions:
             np.random.default_rng(seed).permuted(own, axis=1, out=own)
         return np.einsum("dij,gjd->gid", roots, scores)[place, columns % width]
 
-    def predictor(self, parameter: str, rows: np.ndarray) -> np.ndarray:
+    def predictor(
+        self, parameter: str, rows: np.ndarray, out: np.ndarray | None = None
+    ) -> np.ndarray:
         """(rows, draws) on the link scale, with offsets but without exposure."""
-        total = multiply(self._rows.designs[parameter], rows, self._coefficients.__getitem__)
+        total = multiply(self._rows.designs[parameter], rows, self._coefficients.__getitem__, out)
         for unseen, roots in self._new_groups:
             if unseen.placed.parameter == parameter:
                 total += multiply([unseen.design], rows, partial(self._new_effects, unseen, roots))
@@ -135,13 +139,16 @@ class Predictions:
     def predictors(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         return {p.parameter: self.predictor(p.parameter, rows) for p in self.model.predictors}
 
-    def function(self, outputs: Sequence[Expr], *extra: Expr) -> Callable[..., list[np.ndarray]]:
-        """Expressions of the likelihood's variables, as a function of rows and of `extra` values.
+    def stacked(self, rows: np.ndarray) -> np.ndarray:
+        """(parameters, rows, draws) on the link scale."""
+        stack = np.empty((len(self.model.predictors), rows.size, self.size))
+        for predictor, out in zip(self.model.predictors, stack, strict=True):
+            self.predictor(predictor.parameter, rows, out)
+        return stack
 
-        A draw whose link has taken a parameter out of its range gives NaN.
-        """
-        etas = {eta: name for name, eta in predictor_variables(self.model).items()}
-        family = self.model.distribution
+    def _guarded(self, outputs: Sequence[Expr]) -> Sequence[Expr]:
+        """A draw whose link has taken a parameter out of its range gives NaN."""
+        family, etas = self.model.distribution, predictor_variables(self.model).values()
         for parameter, predictor, eta in zip(
             family.parameters, self.model.predictors, etas, strict=True
         ):
@@ -149,9 +156,22 @@ class Predictions:
             if link.reach[0] < domain.lower or link.reach[1] > domain.upper:
                 inside = (link.inverse(eta) > domain.lower) * (link.inverse(eta) < domain.upper)
                 outputs = [m.where(inside, output, np.nan) for output in outputs]
+        return outputs
+
+    def pointwise(self, outputs: Sequence[Expr], *extra: Expr) -> Callable[..., list[np.ndarray]]:
+        """Like `function`, but of (rows, predictors, *extra) that broadcast, and not of draws."""
+        inputs = [*predictor_variables(self.model).values(), *self._sizes, *extra]
+        function = Function(inputs, self._guarded(outputs))
+        return lambda rows, predictors, *values: function(
+            *predictors, *(size[rows] for size in self._sizes.values()), *values
+        )
+
+    def function(self, outputs: Sequence[Expr], *extra: Expr) -> Callable[..., list[np.ndarray]]:
+        """Expressions of the likelihood's variables, as a function of rows and `extra` values."""
+        etas = {eta: name for name, eta in predictor_variables(self.model).items()}
         constants = constant_parameters(self.model)
         by_draw = {e: self._coefficients[constants[n]] for e, n in etas.items() if n in constants}
-        function = Hoisted(outputs, by_draw, [*self._sizes, *extra])
+        function = Hoisted(self._guarded(outputs), by_draw, [*self._sizes, *extra])
 
         def at(rows: np.ndarray, *values: np.ndarray) -> list[np.ndarray]:
             by_row = [*(size[rows, None] for size in self._sizes.values()), *values]
@@ -170,6 +190,21 @@ class Predictions:
         return self.model.distribution.unchecked(*self._arguments(rows))
 
     @cached_property
+    def _arguments_at(self) -> Callable[..., list[np.ndarray]]:
+        return self.pointwise(arguments(self.model))
+
+    def distribution_at(self, rows: np.ndarray, predictors: np.ndarray) -> Family:
+        return self.model.distribution.unchecked(*self._arguments_at(rows, predictors))
+
+    def median_and_ends(
+        self, values_at: Values, rows: np.ndarray, prob: float, curves: int = 1
+    ) -> np.ndarray:
+        """(rows, curves, 3), for a costly function of (curve, row, predictors)."""
+        return screened_median_and_ends(
+            lambda curve, row, at: values_at(curve, rows[row], at), self.stacked(rows), curves, prob
+        )
+
+    @cached_property
     def log_density(self) -> Callable[..., list[np.ndarray]]:
         """Of (rows, y): quicker than by way of `distribution`, since the links cancel."""
         density = self.model.distribution.guarded_log_density(Y, *arguments(self.model))
@@ -178,7 +213,7 @@ class Predictions:
     def idle(self, rows: np.ndarray) -> np.ndarray:
         """Which rows have no exposure. Their response is zero, and their `distribution` is void."""
         return (
-            np.zeros(rows.size, dtype=bool) if self.exposure is None else self.exposure[rows] == 0
+            np.zeros(rows.shape, dtype=bool) if self.exposure is None else self.exposure[rows] == 0
         )
 
     def blocks(self, rows: np.ndarray | None = None, width: int = 1) -> list[np.ndarray]:

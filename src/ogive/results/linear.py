@@ -8,7 +8,10 @@ from ogive.maths.design import Design, joint_index, representatives
 
 
 def multiply(
-    designs: Sequence[Design], rows: np.ndarray, draws_of: Callable[[np.ndarray], np.ndarray]
+    designs: Sequence[Design],
+    rows: np.ndarray,
+    draws_of: Callable[[np.ndarray], np.ndarray],
+    out: np.ndarray | None = None,
 ) -> np.ndarray:
     """(rows, draws): the sum of the designs' rows times `draws_of(columns)`, (columns, draws).
 
@@ -19,10 +22,11 @@ def multiply(
     nothing = np.empty((rows.size, 0), dtype=int)
     columns = np.hstack([nothing, *(design.columns[index] for design, index in picked)])
     values = np.hstack([nothing, *(design.values[index] for design, index in picked)])
-    used, place = np.unique(columns, return_inverse=True)
+    place = joint_index(columns.ravel())
+    used = columns.ravel()[representatives(place)]
     cells = place.reshape(columns.shape) + used.size * np.arange(rows.size)[:, None]
     dense = np.bincount(cells.ravel(), values.ravel(), rows.size * used.size)
-    return dense.reshape(rows.size, used.size) @ draws_of(used)
+    return np.dot(dense.reshape(rows.size, used.size), draws_of(used), out=out)
 
 
 def distinct_rows(keys: Sequence[np.ndarray], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

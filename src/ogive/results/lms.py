@@ -30,7 +30,8 @@ def lms_table(posterior: Posterior, frame: pl.DataFrame | None = None) -> pl.Dat
             "counts. Use centiles() instead."
         )
     frame = grid(posterior.model, rounded=True) if frame is None else frame
-    _, columns = centiles(posterior, frame, z=_Z)
+    # Only the estimates are used, and the ends of so narrow an interval come free with them.
+    _, columns = centiles(posterior, frame, prob=0.001, z=_Z)
     curves = np.asarray(columns["estimate"], float).reshape(frame.height, len(_Z))
     if (below := np.flatnonzero(curves[:, 0] <= 0)).size:
         raise ModelError(

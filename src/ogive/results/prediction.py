@@ -1,9 +1,12 @@
 """A parameter, or the mean of the response, for each row of a table."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
 from ogive.errors import ModelError, listing
+from ogive.families.base import Family
 from ogive.model.likelihood import arguments
 from ogive.model.posterior import Posterior
 from ogive.results.draws import Predictions
@@ -22,7 +25,7 @@ def predict(posterior: Posterior, frame: pl.DataFrame, what: str, prob: float = 
     sized = what == "mean" or (what == "mu" and model.exposure is not None)
     predictions = Predictions.for_interval(posterior, frame, prob, sized=sized)
     if what == "mean":
-        found = predictions.each_row(lambda r: median_and_ends(_means(predictions, r), prob), (3,))
+        found = predictions.each_row(partial(_summarise_means, predictions, prob), (3,))
     else:
         values = predictions.function([arguments(model)[names.index(what)]])
         found = predictions.each_row(lambda rows: median_and_ends(values(rows)[0], prob), (3,))
@@ -35,10 +38,26 @@ def predict(posterior: Posterior, frame: pl.DataFrame, what: str, prob: float = 
     return with_any_notes(estimate_columns(found), notes)
 
 
-def _means(predictions: Predictions, rows: np.ndarray) -> np.ndarray:
+def _summarise_means(predictions: Predictions, prob: float, rows: np.ndarray) -> np.ndarray:
+    def means_at(_: np.ndarray, rows: np.ndarray, predictors: np.ndarray) -> np.ndarray:
+        return _means(predictions.distribution_at(rows, predictors), predictions.idle(rows))
+
+    every, found = predictions.distribution(rows), np.empty((rows.size, 3))
+    screened = np.zeros(rows.size, dtype=bool)
+    if every.finite_moments is not None:
+        # The mean can jump to infinity between two draws that have one, which screening may miss.
+        screened = every.finite_moments(*every.arguments)[0].all(axis=1)
+    if screened.any():
+        found[screened] = predictions.median_and_ends(means_at, rows[screened], prob)[:, 0]
+        every = every.unchecked(*(argument[~screened] for argument in every.arguments))
+    if not screened.all():
+        means = _means(every, predictions.idle(rows[~screened, None]))
+        found[~screened] = median_and_ends(means, prob)
+    return found
+
+
+def _means(distribution: Family, idle: np.ndarray) -> np.ndarray:
     """Infinite for a draw whose distribution has no mean."""
-    distribution = predictions.distribution(rows)
     means = distribution.mean()
     means[np.isnan(means) & ~np.isnan(distribution.mu)] = np.inf
-    means[predictions.idle(rows)] = 0
-    return means
+    return np.where(idle, 0.0, means)

@@ -32,6 +32,12 @@ def draws_for(posterior: Posterior, prob: float = 0.9) -> int:
     return count
 
 
+def wanted_ranks(draws: np.ndarray, prob: float) -> np.ndarray:
+    """(..., 3): where the median, lower and upper end lie among this many sorted draws."""
+    outer = np.maximum(np.rint(tail_probabilities(prob)[0] * (draws + 1)).astype(int), 1)
+    return np.stack([draws // 2, outer - 1, draws - outer], axis=-1)
+
+
 def median_and_ends(values: np.ndarray, prob: float) -> np.ndarray:
     """(..., 3): the median, lower and upper end of the last axis, which is sorted in place.
 
@@ -43,8 +49,7 @@ def median_and_ends(values: np.ndarray, prob: float) -> np.ndarray:
     valid = np.full(values.shape[:-1], size)
     spoilt = np.isnan(values[..., -1])
     valid[spoilt] -= np.isnan(values[spoilt]).sum(axis=-1)
-    outer = np.maximum(np.rint(tail_probabilities(prob)[0] * (valid + 1)).astype(int), 1)
-    ranks = np.stack([valid // 2, outer - 1, valid - outer], axis=-1)
+    ranks = wanted_ranks(valid, prob)
     ranks[2 * valid <= size] = -1
     return np.take_along_axis(values, ranks, axis=-1)
 

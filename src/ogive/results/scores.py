@@ -17,7 +17,6 @@ from ogive.model.posterior import Posterior
 from ogive.priors import Beta, Gamma
 from ogive.results.draws import Predictions
 from ogive.results.notes import INVALID, Columns, add_note
-from ogive.results.ranks import median_and_ends
 
 _BOUNDS = "z and centile are upper bounds", "z and centile are lower bounds"
 
@@ -40,9 +39,13 @@ def score(posterior: Posterior, frame: pl.DataFrame, prob: float = 0.9) -> Colum
 
     # z rises with the log odds, so the draws are ranked on those and only three are converted.
     lower, upper = model.distribution.mid_tails(Y, *arguments(model))
-    log_odds = predictions.function([lower - upper], Y)
+    log_odds = predictions.pointwise([lower - upper], Y)
+
+    def values_at(_: np.ndarray, rows: np.ndarray, predictors: np.ndarray) -> np.ndarray:
+        return log_odds(rows, predictors, y[rows])[0]
+
     found = predictions.each_row(
-        lambda rows: median_and_ends(log_odds(rows, y[rows, None])[0], prob),
+        lambda rows: predictions.median_and_ends(values_at, rows, prob)[:, 0],
         (3,),
         where=scorable,
         keys=[y],
