@@ -65,3 +65,10 @@ def test_a_row_with_no_answer_is_nan_and_stops_a_total(rated):
     assert np.isnan(rated.simulate(book, 5)).tolist() == [[False, True]] * 5
     with pytest.raises(og.DataError, match=r"row 2 \(years is missing\)"):
         rated.simulate(book, total=True)
+
+
+@pytest.mark.parametrize("given", [og.PO([0.5, 2, 7]), og.NBI([0.5, 2, 7], [2, 1, 0.3])], ids=repr)
+def test_a_sum_drawn_at_once_has_the_moments_of_its_terms(given):
+    arguments = (np.tile(each[:, None], 100_000) for each in given.arguments)
+    sums = given.draw_sum(np.random.default_rng(1), *arguments)
+    assert (sums.mean(), sums.var()) == pytest.approx((9.5, given.var().sum()), rel=0.02)

@@ -46,6 +46,7 @@ class Family(FamilyMaths):
     # Where moments take a quadrature: (*arguments) -> whether each of the two is finite.
     finite_moments: ClassVar[Any] = None
     draw: ClassVar[Any] = None  # (rng, *arguments) -> array; None inverts the cdf
+    draw_sum: ClassVar[Any] = None  # the same, summed over the first axis, if that is quicker
 
     def __init__(self, *values: ArrayLike, **named: ArrayLike) -> None:
         names, family = self.argument_names(), type(self).__name__

@@ -1,6 +1,7 @@
 """A fitted model: its draws, and the facts of the fit. It holds no training rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
@@ -8,6 +9,7 @@ import numpy as np
 
 from ogive import __version__
 from ogive.families.links import LINKS
+from ogive.maths.convergence import Diagnostics, diagnose
 from ogive.model.request import Survey
 from ogive.priors import Beta, Gamma
 
@@ -72,6 +74,11 @@ class Posterior:
         return quantity_names(self.model), quantity_draws(
             self.model, self.coefficients, self.scales
         )
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        """Of the `quantities`."""
+        return diagnose(self.quantities()[1])
 
 
 def constant_parameters(model: "Model") -> dict[str, int]:

@@ -27,7 +27,7 @@ from ogive.tables import has_column
 from ogive.terms import Grouped
 from ogive.threads import in_parallel, one_blas_thread
 
-BLOCK_VALUES = 2**17  # rows times draws at a time: a megabyte for each array
+BLOCK_VALUES = 2**18  # rows times draws at a time: two megabytes for each array
 
 
 def thinned(draws: np.ndarray, count: int) -> np.ndarray:
@@ -221,9 +221,20 @@ class Predictions:
         rows = np.flatnonzero(self.usable) if rows is None else rows
         # Once glibc has freed an array this large, it keeps the blocks' memory for reuse rather
         # than fault it in afresh each time, which takes a quarter of the time of scoring.
-        np.empty(24 * BLOCK_VALUES)
+        np.empty(12 * BLOCK_VALUES)
         step = max(1, BLOCK_VALUES // (self.size * width))
         return [rows[start : start + step] for start in range(0, rows.size, step)]
+
+    def _design_keys(self) -> list[np.ndarray]:
+        """Coarse keys first: neighbours then share columns, which keeps each block narrow."""
+        designs = [design for each in self._rows.designs.values() for design in each]
+        designs += [unseen.design for unseen in self._rows.unseen]
+        return [design.index for design in sorted(designs, key=lambda each: len(each.values))]
+
+    def in_order(self) -> np.ndarray:
+        """Every row, in the order that is quickest to work through."""
+        _, place = distinct_rows(self._design_keys(), np.arange(self.usable.size))
+        return np.argsort(place, kind="stable")
 
     def each_row(
         self,
@@ -238,11 +249,7 @@ class Predictions:
         Rows that agree in their covariates and in `keys` are worked out once.
         """
         rows = np.flatnonzero(self.usable & where)
-        designs = [design for each in self._rows.designs.values() for design in each]
-        designs += [unseen.design for unseen in self._rows.unseen]
-        # Coarse keys first: neighbours then share columns, which keeps each block narrow.
-        designs.sort(key=lambda design: len(design.values))
-        own = [*(d.index for d in designs), *self._rows.offsets.values(), *self._sizes.values()]
+        own = [*self._design_keys(), *self._rows.offsets.values(), *self._sizes.values()]
         distinct, place = distinct_rows([*own, *keys], rows)
         found = np.empty((distinct.size, *shape))
 

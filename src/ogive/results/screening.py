@@ -35,7 +35,7 @@ def screened_median_and_ends(
     values_at: Values, predictors: np.ndarray, curves: int, prob: float
 ) -> np.ndarray:
     """(rows, curves, 3): `median_and_ends` of a function of `predictors`, (count, rows, draws)."""
-    _, rows, draws = predictors.shape
+    rows = predictors.shape[1]
     found = np.empty((rows * curves, 3))
     with np.errstate(all="ignore"):
         rough = _approximate(values_at, predictors, curves)

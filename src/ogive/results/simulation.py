@@ -59,19 +59,21 @@ class Total:
 
 
 def _responses(
-    predictions: Predictions, draws: int, seed: int
+    predictions: Predictions, draws: int, seed: int, *, summed: bool = False
 ) -> Callable[[np.ndarray, int], np.ndarray]:
-    """A function that gives (rows, draws) responses, on a random stream of each block's own."""
+    """A function that gives (rows, draws) responses or their sums, on each block's own stream."""
     reused = np.arange(draws) % predictions.size if draws > predictions.size else slice(None)
 
     def draw(rows: np.ndarray, block: int) -> np.ndarray:
         distribution = predictions.distribution(rows)
-        given = [argument[:, reused] for argument in distribution.arguments]
         active = ~idle if (idle := predictions.idle(rows)).any() else slice(None)
-        values = np.zeros((rows.size, draws))
+        given = [argument[active][:, reused] for argument in distribution.arguments]
         rng = np.random.default_rng([seed, block])
-        values[active] = distribution.unchecked(*(each[active] for each in given)).rvs(seed=rng)
-        return values
+        if summed and distribution.draw_sum and not any(np.isnan(each).any() for each in given):
+            return np.asarray(distribution.draw_sum(rng, *given), dtype=float)
+        values = np.zeros((rows.size, draws))
+        values[active] = distribution.unchecked(*given).rvs(seed=rng)
+        return values.sum(axis=0) if summed else values
 
     return draw
 
@@ -122,12 +124,13 @@ def simulate_total(posterior: Posterior, frame: pl.DataFrame, draws: int, seed: 
             f"The total would leave out {name_rows(unusable)} ({reason}). "
             "Correct those rows or remove them."
         )
-    draw, ends = _responses(predictions, draws, seed), np.cumsum(counts)
+    order = predictions.in_order()
+    draw, ends = _responses(predictions, draws, seed, summed=True), np.cumsum(counts[order])
     step, size = max(1, BLOCK_VALUES // draws), int(counts.sum())
 
     def subtotal(start: int) -> np.ndarray:
-        rows = np.searchsorted(ends, np.arange(start, min(start + step, size)), side="right")
-        return draw(rows, start // step).sum(axis=0)
+        places = np.searchsorted(ends, np.arange(start, min(start + step, size)), side="right")
+        return draw(order[places], start // step)
 
     starts, totals = range(0, size, step), np.zeros(draws)
     at_once = max(2, _HELD_VALUES // draws)

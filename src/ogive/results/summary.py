@@ -1,18 +1,21 @@
 """The table of a posterior's coefficients, constant parameters and scales."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from ogive.errors import ModelError
 from ogive.families.links import LINKS, Link
-from ogive.maths.convergence import diagnose, mcse_mean
+from ogive.maths.convergence import mcse_mean
 from ogive.model.posterior import Posterior, constant_parameters
 from ogive.model.structure import Model
 from ogive.priors.base import tail_probabilities
 from ogive.priors.conjugate import Conjugate
+from ogive.threads import in_parallel
 
+_BLOCK = 2**16  # values at a time, so that they stay in the cache
 _KINDS = {"eti": False, "equal-tailed": False, "hdi": True}
 
 
@@ -51,14 +54,14 @@ def main_names(model: Model) -> list[str]:
 def summary(posterior: Posterior, prob: float = 0.9, kind: str = "eti") -> pl.DataFrame:
     names, draws = posterior.quantities()
     if (exact := posterior.exact) is None:
-        moments = draws.mean(axis=(0, 1)), draws.std(axis=(0, 1), ddof=1)
-        described, error = np.vstack([*moments, interval(draws, prob, kind)]), mcse_mean(draws)
+        blocks = np.array_split(draws, min(len(names), 1 + draws.size // _BLOCK), axis=2)
+        *described, error = np.hstack(in_parallel(partial(_describe, prob, kind), blocks))
     else:
         predictor = posterior.model.predictors[0]
         links = [LINKS["identity" if n == predictor.parameter else predictor.link] for n in names]
-        described = np.array([_exactly(exact, link, prob, kind) for link in links]).T
+        described = list(np.array([_exactly(exact, link, prob, kind) for link in links]).T)
         error = np.zeros(len(names))
-    diagnostics = diagnose(draws)
+    diagnostics = posterior.diagnostics
     return pl.DataFrame(
         {
             "name": list(names),
@@ -69,6 +72,13 @@ def summary(posterior: Posterior, prob: float = 0.9, kind: str = "eti") -> pl.Da
             "mcse": error,
         }
     )
+
+
+def _describe(prob: float, kind: str, draws: np.ndarray) -> np.ndarray:
+    """The mean, sd, interval and Monte Carlo error of each quantity."""
+    draws = np.ascontiguousarray(draws.transpose(2, 0, 1)).transpose(1, 2, 0)
+    moments = draws.mean(axis=(0, 1)), draws.std(axis=(0, 1), ddof=1)
+    return np.vstack([*moments, interval(draws, prob, kind), mcse_mean(draws)])
 
 
 def _exactly(exact: Conjugate, link: Link, prob: float, kind: str) -> list[float]:

@@ -37,3 +37,7 @@ class NBI(Family):
     @staticmethod
     def draw(rng: np.random.Generator, mu: np.ndarray, sigma: np.ndarray) -> np.ndarray:
         return PO.draw(rng, np.asarray(rng.gamma(1 / sigma, mu * sigma)))
+
+    @staticmethod
+    def draw_sum(rng: np.random.Generator, mu: np.ndarray, sigma: np.ndarray) -> np.ndarray:
+        return PO.draw_sum(rng, rng.gamma(1 / sigma, mu * sigma))

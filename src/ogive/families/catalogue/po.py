@@ -37,5 +37,9 @@ class PO(Family):
         return rng.poisson(np.minimum(mu, 1e18))  # the most that a 64-bit count can hold
 
     @classmethod
+    def draw_sum(cls, rng: np.random.Generator, mu: np.ndarray) -> np.ndarray:
+        return cls.draw(rng, mu.sum(axis=0))
+
+    @classmethod
     def start(cls, sample: Sample) -> dict[str, float]:
         return {"mu": sample.mean}
