@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ogive.inference.factor import Surrogate, factorise, new_factor, place
+from ogive.inference.factor import Surrogate, factorise, link_lapack, new_factor, place
 from ogive.inference.moves import Grids
 from ogive.inference.target import Target
 
@@ -12,6 +12,7 @@ _TEMPER = 0.75  # a proposal is wider than the conditional density, since the ot
 
 class Marginal:
     def __init__(self, target: Target, surrogate: Surrogate) -> None:
+        link_lapack()
         self._surrogate, self._prior = surrogate, target.new_prior()
         self._target, self._factor = target, new_factor(surrogate)
 

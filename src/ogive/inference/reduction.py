@@ -6,6 +6,7 @@ import numpy as np
 
 from ogive.inference.factor import Surrogate
 from ogive.inference.marginal import Marginal
+from ogive.inference.mode import Peak, find_mode
 from ogive.inference.problem import CoefficientMap, Problem
 from ogive.inference.target import Target
 from ogive.kernels.parts import Part
@@ -16,7 +17,7 @@ from ogive.maths.ops import minimum
 
 _MOST_PARAMETERS = 400  # for a dense quadratic
 _MANY_ROWS, _SAMPLE_ROWS = 40_000, 20_000
-_SKETCH_SHARE, _SKETCH_ROWS = 0.025, 15_000
+_SKETCH_SHARE, _SKETCH_ROWS = 0.03, 20_000
 
 
 def _sample(part: Part, order: np.ndarray, size: int, certain: np.ndarray) -> Part:
@@ -52,7 +53,7 @@ def ungrouped(problem: Problem) -> Problem:
     return replace(problem, coefficients=coefficients, levels=0, effects=0)
 
 
-def subsample(problem: Problem) -> Problem:
+def _subsample(problem: Problem) -> Problem:
     """A weighted sample of each part's rows, whose peak is near the real one."""
     rng, none = np.random.default_rng(0), np.zeros(0, dtype=int)
     parts = [_sample(p, rng.permutation(p.weights.size), _SAMPLE_ROWS, none) for p in problem.parts]
@@ -83,7 +84,7 @@ def _sketch_part(part: Part, centre: np.ndarray, deviations: np.ndarray, share: 
     return _sample(part, others[np.argsort(density)], wanted, certain)
 
 
-def sketch(target: Target, surrogate: Surrogate, hypers: np.ndarray) -> Target:
+def _sketch(target: Target, surrogate: Surrogate, hypers: np.ndarray) -> Target:
     """A sample of rows, plus the quadratic that gives it the whole's slope and curvature.
 
     The sample favours rows whose predictors are uncertain, since the posterior's departure from a
@@ -113,3 +114,17 @@ def sketch(target: Target, surrogate: Surrogate, hypers: np.ndarray) -> Target:
         np.ones(size),
     )
     return Target(replace(problem, parts=[*parts, quadratic]))
+
+
+def sketch_at_peak(target: Target) -> tuple[Target, Peak]:
+    """Sketch, move to the sketch's peak, and sketch again until the whole agrees with the move."""
+    peak = find_mode(Target(_subsample(target.problem)))
+    for _ in range(6):
+        rough, start = _sketch(target, *peak), peak[0].centre
+        peak = find_mode(rough, near=peak)
+        promised, gained = (t.value(peak[0].centre) - t.value(start) for t in (rough, target))
+        if abs(gained - promised) < 0.5:
+            break
+        if not abs(gained - promised) < 0.5 * abs(promised) + 5:
+            peak = find_mode(target, near=peak)
+    return rough, peak

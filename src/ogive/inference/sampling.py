@@ -10,7 +10,7 @@ from ogive.inference.chains import Ensemble
 from ogive.inference.factor import link_lapack
 from ogive.inference.mode import find_mode
 from ogive.inference.problem import Problem
-from ogive.inference.reduction import is_reducible, sketch, subsample, ungrouped
+from ogive.inference.reduction import is_reducible, sketch_at_peak, ungrouped
 from ogive.inference.target import Target
 from ogive.inference.warm_up import hand_over, retune, warm_up
 from ogive.maths.convergence import LEAST_ESS, Diagnostics, diagnose
@@ -21,7 +21,7 @@ type Report = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _FIRST_DRAWS, _MOST_KEPT = 1200, 4000  # over all chains
 # The most iterations over all chains in each attempt, and the most operations (2e9 to a second).
-_BUDGETS = ((12_000, 1e10), (48_000, 3e10), (400_000, 1.2e11))
+_BUDGETS = ((12_000, 1e10), (48_000, 3e10), (250_000, 8e10))
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,13 @@ def sample(
     with one_blas_thread, np.errstate(all="ignore"):
         ensemble = _warm_chains(problem, seed, chains, advance)
         for attempt, (most, patience) in enumerate(_BUDGETS, 1):
-            most = int(min(most, max(patience / ensemble.cost(), 4 * _FIRST_DRAWS)))
+            # Many rows earn more time, though not for paths of many kicks.
+            patience += attempt * _FIRST_DRAWS * ensemble.value_cost
+            most = int(min(most, patience / ensemble.cost()))
             is_last = attempt == len(_BUDGETS)
             run = _draw(ensemble, report, draws, chains, most, is_last, advance)
-            if run.converged or is_last:
+            is_hopeless = attempt > 1 and not run.diagnostics.r_hat.max() < _HOPELESS_R_HAT
+            if run.converged or is_last or is_hopeless:
                 break
             retune(ensemble, np.concatenate([run.theta, run.hypers], axis=2), attempt, advance)
     return run
@@ -64,11 +67,12 @@ def sample(
 def _warm_chains(problem: Problem, seed: int, chains: int, advance: Advance) -> Ensemble:
     if is_reducible(problem):
         target = Target(ungrouped(problem))
-        peak = find_mode(target, near=find_mode(Target(subsample(target.problem))))
-        ensemble = Ensemble(sketch(target, *peak), *peak, seed, chains)
-        warm_up(ensemble, advance, rejection=0.07, is_sketch=True)
+        rough, peak = sketch_at_peak(target)
+        ensemble = Ensemble(rough, *peak, seed, chains)
+        warm_up(ensemble, advance, rejection=0.04, is_sketch=True)
         if hand_over(ensemble, target):
             return ensemble
+        peak = find_mode(target, near=peak)
     else:
         target = Target(problem)
         peak = find_mode(target)
@@ -89,7 +93,8 @@ def _draw(
     """Extend the chains while they look set to converge within `most` iterations."""
     size = ensemble.target.size
     # The more quantities there are, the more draws it takes for none to fail R-hat by chance.
-    wanted = max(least or 0, math.ceil(_FIRST_DRAWS * max(1, math.log10(size) - 1) / chains))
+    first = min(_FIRST_DRAWS * max(1, math.log10(size) - 1), max(most, 200))
+    wanted = max(least or 0, math.ceil(first / chains))
     room = max(2 * (least or 0), _MOST_KEPT // chains)
     kept, thinning = np.empty((chains, 0, size + ensemble.target.start.size)), 1
     suspects = np.zeros(0, dtype=int)
@@ -110,7 +115,9 @@ def _draw(
         done = chains * kept.shape[1] * thinning
         # R-hat is noisy at first, so the outlook goes by ESS: twice the least passes R-hat too.
         needed = done * 2 * LEAST_ESS / np.nan_to_num(diagnostics.ess_bulk.min(), nan=1e-3)
-        if done >= most or needed > most * (1 + is_last * most / done):
+        if done >= 2 * most or needed > most * (
+            1 + (is_last or done > most / 2) * min(most / done, 8)
+        ):
             break
         wanted = math.ceil(kept.shape[1] * np.clip(diagnostics.shortfall().max() ** 0.7, 1.2, 2))
     diagnostics = diagnostics if is_whole else diagnose(reported)

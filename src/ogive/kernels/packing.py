@@ -13,8 +13,10 @@ from ogive.kernels.lookups import Lookup, merge_designs
 from ogive.kernels.parts import Part
 from ogive.kernels.programs import CELL, CELL_BACK, ROW, Program, write_program
 from ogive.maths.design import Design, joint_index, representatives
-from ogive.maths.graph import as_expr, ordered, rewrite
+from ogive.maths.evaluate import Function
+from ogive.maths.graph import Expr, as_expr, ordered, rewrite
 from ogive.maths.machine.instructions import LANES
+from ogive.maths.ops import exp
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ def pack(part: Part) -> Packed | None:
     fixed = {name: as_expr(v[0]) for name, v in data.items() if v.min() == v.max()}
     fixed |= {name: as_expr(0) for name, designs in part.predictors.items() if not designs}
     (log_density,) = rewrite([part.log_density], lambda node: fixed.get(node, node))
+    log_density, weights = _factor_out(log_density, data, part.weights[kept])
     used = set(ordered([log_density]))
     data = {name: values for name, values in data.items() if name in used}
     predictors = {
@@ -52,7 +55,7 @@ def pack(part: Part) -> Packed | None:
 
     cell = _cell_of_each_row([design for designs in predictors.values() for design in designs])
     row = reduce(joint_index, (np.unique(v, return_inverse=True)[1] for v in data.values()), cell)
-    weights, rows = np.bincount(row, part.weights[kept]), representatives(row)
+    weights, rows = np.bincount(row, weights), representatives(row)
     examples = representatives(cell)
     lookups = [merge_designs([d.take(examples) for d in each]) for each in predictors.values()]
     varying = tuple(len(each) > 1 or each[0].run.size > 1 for each in lookups)
@@ -66,7 +69,24 @@ def pack(part: Part) -> Packed | None:
     source = starts[chunk] + depth * is_real
     columns = program.columns(*(values[rows] for values in data.values()))
     stacked = np.stack([weights[source] * is_real, *(column[source] for column in columns)], axis=1)
-    return Packed(program, lookups, cells, layers, stacked, float(weights.sum()))
+    return Packed(program, lookups, cells, layers, stacked, float(part.weights.sum()))
+
+
+def _factor_out(
+    log_density: Expr, data: dict[Expr, np.ndarray], weights: np.ndarray
+) -> tuple[Expr, np.ndarray]:
+    """Move the offset of -exp(predictor + offset) into the weights, so that a cell is one row.
+
+    This is the log density of no events, which most rows of a large portfolio have.
+    """
+    if log_density.op == "neg" and log_density.args[0].op == "exp":
+        total = log_density.args[0].args[0]
+        if total.op == "add":
+            predictor, offset = total.args
+            if all(node in data for node in ordered([offset]) if node.op == "variable"):
+                (factors,) = Function(list(data), [exp(offset)]).interpreted(*data.values())
+                return -exp(predictor), weights * factors
+    return log_density, weights
 
 
 def _cell_of_each_row(designs: list[Design]) -> np.ndarray:
