@@ -109,7 +109,7 @@ class Ensemble:
         self, target: Target, surrogate: Surrogate, peak: np.ndarray, seed: int, count: int
     ) -> None:
         self.target, self.tuning, self.passes = target, Tuning(), 0.0
-        self._value_cost = target.likelihood.cost
+        self.value_cost = target.likelihood.cost
         self.use(surrogate, peak)
         self._chains = [Chain(target, each) for each in np.random.SeedSequence(seed).spawn(count)]
         in_parallel(lambda chain: chain.scatter(surrogate, self.grids, peak), self._chains)
@@ -120,7 +120,7 @@ class Ensemble:
 
     def judge_by(self, exact: Target) -> None:
         """Accept or reject by `exact` from now on, so that the target so far only steers."""
-        self._value_cost = exact.likelihood.cost
+        self.value_cost = exact.likelihood.cost
         in_parallel(lambda chain: chain.judge_by(exact), self._chains)
 
     def _passes_each(self) -> tuple[float, float]:
@@ -135,7 +135,7 @@ class Ensemble:
         values, gradients = self._passes_each()
         algebra = (self.target.start.size + 2) * shared**2 * (size / 20 + 5)
         algebra += (values + gradients) * (2 * size * (shared + 20) + 5000)
-        return algebra + values * self._value_cost + gradients * self.target.likelihood.cost
+        return algebra + values * self.value_cost + gradients * self.target.likelihood.cost
 
     def run(self, length: int, advance: Advance, stage: str) -> tuple[np.ndarray, np.ndarray]:
         """The draws and the records, with chains along the first axis."""

@@ -60,11 +60,6 @@ def _subsample(problem: Problem) -> Problem:
     return replace(problem, parts=parts)
 
 
-def _times(design: Design, beta: np.ndarray) -> np.ndarray:
-    """For each distinct row."""
-    return np.einsum("ij,ij->i", design.values, beta[design.columns])
-
-
 def _sketch_part(part: Part, centre: np.ndarray, deviations: np.ndarray, share: float) -> Part:
     size = part.weights.size
     if (wanted := int(share * size) + 300) > size / 3:
@@ -73,8 +68,8 @@ def _sketch_part(part: Part, centre: np.ndarray, deviations: np.ndarray, share: 
     for designs in part.predictors.values():
         eta, variance = np.zeros(size), np.zeros(size)
         for design in designs:
-            eta += _times(design, centre)[design.index]
-            variance += np.sum([_times(design, d) ** 2 for d in deviations], axis=0)[design.index]
+            eta += design.times(centre)[design.index]
+            variance += np.sum([design.times(d) ** 2 for d in deviations], axis=0)[design.index]
         uncertainty += variance / (variance.mean() + 1e-300)
         etas.append(eta)
     others, certain = np.split(np.argpartition(uncertainty * part.weights, -wanted), [-wanted])

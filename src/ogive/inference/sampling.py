@@ -21,7 +21,8 @@ type Report = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _FIRST_DRAWS, _MOST_KEPT = 1200, 4000  # over all chains
 # The most iterations over all chains in each attempt, and the most operations (2e9 to a second).
-_BUDGETS = ((12_000, 1e10), (48_000, 3e10), (250_000, 8e10))
+_BUDGETS = ((6_000, 6e9), (24_000, 2e10), (250_000, 8e10))
+_HOPELESS_R_HAT = 1.8  # after retuning
 
 
 @dataclass(frozen=True)
@@ -115,9 +116,7 @@ def _draw(
         done = chains * kept.shape[1] * thinning
         # R-hat is noisy at first, so the outlook goes by ESS: twice the least passes R-hat too.
         needed = done * 2 * LEAST_ESS / np.nan_to_num(diagnostics.ess_bulk.min(), nan=1e-3)
-        if done >= 2 * most or needed > most * (
-            1 + (is_last or done > most / 2) * min(most / done, 8)
-        ):
+        if done >= 2 * most or needed > most * (np.clip(most / done, 2, 8) if is_last else 2):
             break
         wanted = math.ceil(kept.shape[1] * np.clip(diagnostics.shortfall().max() ** 0.7, 1.2, 2))
     diagnostics = diagnostics if is_whole else diagnose(reported)

@@ -52,9 +52,13 @@ def made_concave(
     return vectors * values @ vectors.T + explained + footing, cross, own
 
 
+def spaced(draws: np.ndarray, most: int) -> np.ndarray:
+    return draws[np.linspace(0, len(draws) - 1, min(most, len(draws))).astype(int)]
+
+
 def averaged_surrogate(target: Target, thetas: np.ndarray, curvatures: int) -> Surrogate:
     """The quadratic with the log-likelihood's mean slope and curvature over posterior draws."""
-    chosen = thetas[np.linspace(0, len(thetas) - 1, min(curvatures, len(thetas))).astype(int)]
+    chosen = spaced(thetas, curvatures)
 
     def total_slope(share: np.ndarray) -> np.ndarray:
         to = target.new_map()

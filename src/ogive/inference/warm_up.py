@@ -7,14 +7,18 @@ import numpy as np
 from ogive.inference.chains import Ensemble
 from ogive.inference.marginal import Marginal
 from ogive.inference.moves import OUT_OF_BOUNDS, PATH_ACCEPTANCE, REMAINDER, SCALE_ACCEPTANCE
-from ogive.inference.surrogates import averaged_surrogate
+from ogive.inference.surrogates import averaged_surrogate, spaced
 from ogive.inference.target import Target
 from ogive.progress import Advance
 from ogive.threads import in_parallel
 
 _CHEAP, _COSTLY = 1e5, 4e6  # operations in a pass, by which passes are rationed
 _MOST_ROUNDS = 8
-_MOST_KICKS = 80  # in a path, on average
+
+
+def _most_kicks(ensemble: Ensemble) -> float:
+    """In a path, on average."""
+    return float(np.clip(5e7 / (ensemble.target.likelihood.cost + 1), 6, 80))
 
 
 def _adapt(ensemble: Ensemble, records: np.ndarray, rejection: float) -> bool:
@@ -27,8 +31,8 @@ def _adapt(ensemble: Ensemble, records: np.ndarray, rejection: float) -> bool:
     # Rejections fall with the square of the step, and a stuck chain counts for more.
     excess = (2 * by_chain.mean() + by_chain.max()) / 3 / rejection
     change = float(np.clip(np.sqrt(abs(excess)), 0.7, 2))
-    tuning.kicks = float(np.clip(tuning.kicks * change, 1, 30 * _MOST_KICKS))
-    tuning.turns = min(tuning.turns, _MOST_KICKS / tuning.kicks)
+    tuning.kicks = float(np.clip(tuning.kicks * change, 1, 30 * _most_kicks(ensemble)))
+    tuning.turns = min(tuning.turns, _most_kicks(ensemble) / tuning.kicks)
     settled = change < 1.35
     accepted = records[..., SCALE_ACCEPTANCE].mean() if count else 1
     if accepted < 0.6 and tuning.blocks < count:
@@ -45,7 +49,7 @@ def _adapt(ensemble: Ensemble, records: np.ndarray, rejection: float) -> bool:
 
 def refit(ensemble: Ensemble, draws: np.ndarray, slopes: int, curvatures: int) -> None:
     pooled, size = draws.reshape(-1, draws.shape[2]), ensemble.target.size
-    chosen = pooled[np.linspace(0, len(pooled) - 1, min(slopes, len(pooled))).astype(int), :size]
+    chosen = spaced(pooled, slopes)[:, :size]
     surrogate = averaged_surrogate(ensemble.target, np.ascontiguousarray(chosen), curvatures)
     ensemble.use(surrogate, np.median(pooled[:, size:], axis=0))
 
@@ -73,7 +77,7 @@ def lengthen_paths(ensemble: Ensemble, draws: np.ndarray) -> None:
     widest = np.sqrt(np.fmax.reduce(pooled[:, :size].var(axis=0) / expected, initial=1))
     tuning = ensemble.tuning
     wanted = max(tuning.turns, min(widest, 12) if widest > 1.5 else 1)
-    tuning.turns = float(min(wanted, _MOST_KICKS / tuning.kicks))
+    tuning.turns = float(min(wanted, _most_kicks(ensemble) / tuning.kicks))
 
 
 def hand_over(ensemble: Ensemble, exact: Target) -> bool:
