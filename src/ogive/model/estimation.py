@@ -13,6 +13,7 @@ from ogive.model.observations import Observations, observe
 from ogive.model.posterior import Posterior, Record, quantity_draws, round_for_storage
 from ogive.model.request import Request
 from ogive.progress import Advance
+from ogive.wording import counted
 
 _FEW_DESIGN_DF = 8
 _MANY_TIES = 0.1  # the share of rows on one value
@@ -94,7 +95,7 @@ def _design_notes(observations: Observations) -> list[str]:
         )
     if (df := design.degrees_of_freedom(observations.counts)) < _FEW_DESIGN_DF:
         notes.append(
-            f"The survey's design has only {df} degree{'s' * (df != 1)} of freedom, so the "
+            f"The survey's design has only {counted(df, 'degree')} of freedom, so the "
             "intervals are widened and their widths are rough."
         )
     return notes
