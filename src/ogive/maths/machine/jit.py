@@ -118,10 +118,11 @@ class Linked:
 
     def __init__(self, function: Callable[..., Any], signature: Any) -> None:
         self._name = f"ogive_{function.__name__}"
-        self._callback: Any = ccallback.CFunc(
+        callback: Any = ccallback.CFunc(
             function, (signature.args, signature.return_type), {}, _OPTIONS
         )
-        self._callback._cache = _Cache(function)
+        callback._cache = _Cache(function)
+        self._callback = callback
         self.call: Any = types.ExternalFunction(self._name, signature)
 
     def link(self) -> None:
