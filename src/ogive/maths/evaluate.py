@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 _BLOCK = 8192  # values at a time, so that intermediate arrays stay in the cache
 # Below this many operations NumPy finishes before the machine would have loaded.
 _WORTH_LOADING = 100_000_000
-_WORTH_ASSEMBLING = 5_000  # values
+# A small call stays with NumPy, so that its last digits are the same in every process.
+_WORTH_CALLING, _MANY_VALUES = 200_000, 3_000
 _CALL_VALUES = 500  # that take NumPy as long as a call does
 
 
@@ -25,7 +26,6 @@ class Function:
     """Expressions, as a function of arrays that broadcast."""
 
     _work_done = 0  # by all functions
-    _values_done = 0
 
     def __init__(self, inputs: Sequence[Expr], outputs: Sequence[Expr]) -> None:
         self.inputs, self.outputs = list(inputs), expand(outputs)
@@ -39,10 +39,10 @@ class Function:
 
     def __call__(self, *values: ArrayLike) -> list[np.ndarray]:
         arrays = [np.asarray(value, dtype=float) for value in values]
-        size = np.broadcast(0, *arrays).size + _CALL_VALUES
-        self._values_done += size
-        Function._work_done += self._cost * size
-        if self._values_done > _WORTH_ASSEMBLING and Function._work_done > _WORTH_LOADING:
+        size = np.broadcast(0, *arrays).size
+        Function._work_done += self._cost * (size + _CALL_VALUES)
+        is_large = size > _MANY_VALUES or self._cost * size > _WORTH_CALLING
+        if is_large and Function._work_done > _WORTH_LOADING:
             return self.compiled(*arrays)
         return self.interpreted(*arrays)
 
