@@ -121,7 +121,7 @@ def warm_up(
     if may_skimp and records[..., SCALE_ACCEPTANCE].mean() > 0.85:
         tuning.blocks //= 2
     low, middle = np.quantile(records[..., REMAINDER], [0.16, 0.5]).tolist()
-    if middle - low > 0.5:
+    if middle - low > (0.15 if is_sketch else 0.5):
         tuning.usual = 2 * middle - low, 1 + middle - low
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from ogive.maths.design import Design, joint_index, representatives
 
 # Rough costs in nanoseconds, which decide when two tables are better as one.
-_PER_VALUE, _PER_STRIP, _PER_LOOKUP = 0.6, 8.0, 1.0
+_PER_VALUE, _PER_STRIP, _PER_LOOKUP = 0.6, 8.0, 0.4
 
 # A stretch of a table's entries that all take the same coefficient, and where its multipliers are.
 STRIP = np.dtype([(name, np.int64) for name in ("entry", "length", "column", "value")])
