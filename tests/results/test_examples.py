@@ -39,5 +39,6 @@ def test_claims(run, tmp_path, data_dir):
     assert_exact_beside_sampled(tmp_path / "rate.csv", shape / 1000.8, shape**0.5 / 1000.8)
     assert all(words in printed for words in ("ZINBI", "overdispersed", "99.5%"))
     assert "Relativities under PO" not in printed
-    oldest = pl.read_csv(tmp_path / "relativities.csv").filter(variable="agecat", level="6")
+    relativities = pl.read_csv(tmp_path / "relativities.csv", schema_overrides={"level": pl.String})
+    oldest = relativities.filter(variable="agecat", level="6")
     assert oldest["upper"].item() < 1
