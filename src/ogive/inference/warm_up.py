@@ -60,7 +60,7 @@ def _try_shortcuts(ensemble: Ensemble, advance: Advance) -> bool:
     tuning.quick = 1
     records = ensemble.run(16, advance, "Warming up")[1][:, 2:]
     accepted = records[..., PATH_ACCEPTANCE].mean()
-    if accepted < 0.65 or records[..., REMAINDER].std() > 0.6:
+    if accepted < 0.73 or records[..., REMAINDER].std() > 0.55:
         tuning.quick = 0
         return False
     # Some paths remain, to reach any tail that is heavier than the surrogate's.
