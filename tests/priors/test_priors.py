@@ -29,7 +29,7 @@ FITS = json.loads((Path(__file__).parents[1] / "fixtures" / "fits.json").read_te
         (Beta(0.5, 7), stats.beta(0.5, 7)),
         (Uniform(-1, 3), stats.uniform(-1, 4)),
     ],
-    ids=repr,
+    ids=lambda each: type(each).__name__,
 )
 def test_against_scipy(prior, peer):
     p, variable_x = np.array([1e-6, 0.2, 0.5, 0.99]), variable("x")
