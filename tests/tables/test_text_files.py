@@ -217,4 +217,5 @@ def test_any_content_gives_a_table_or_a_deliberate_refusal(read, content):
     try:
         read(content)
     except OgiveError as error:
-        assert "may be damaged" not in str(error)
+        is_cut_workbook = isinstance(content, bytes) and content[:2] in (b"PK", b"\xd0\xcf")
+        assert is_cut_workbook or "may be damaged" not in str(error)

@@ -1,6 +1,7 @@
 """Smaller stand-ins for a problem with many rows. They guide the sampler, and decide nothing."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ogive.maths.design import Design
 from ogive.maths.evaluate import Function
 from ogive.maths.graph import variable
 from ogive.maths.ops import minimum
+from ogive.threads import in_parallel
 
 _MOST_PARAMETERS = 400  # for a dense quadratic
 _MANY_ROWS, _SAMPLE_ROWS = 40_000, 20_000
@@ -41,7 +43,7 @@ def is_reducible(problem: Problem) -> bool:
     return _row_count(problem) > _MANY_ROWS and problem.prior.sd.size <= _MOST_PARAMETERS
 
 
-def ungrouped(problem: Problem) -> Problem:
+def _ungrouped(problem: Problem) -> Problem:
     """The same problem with its group effects among the shared parameters."""
     to, count = problem.coefficients, problem.levels * problem.effects
     linear = np.pad(to.linear, (0, count))
@@ -111,9 +113,15 @@ def _sketch(target: Target, surrogate: Surrogate, hypers: np.ndarray) -> Target:
     return Target(replace(problem, parts=[*parts, quadratic]))
 
 
-def sketch_at_peak(target: Target) -> tuple[Target, Peak]:
-    """Sketch, move to the sketch's peak, and sketch again until the whole agrees with the move."""
-    peak = find_mode(Target(_subsample(target.problem)))
+def sketch_at_peak(problem: Problem) -> tuple[Target, Target, Peak]:
+    """The whole and its sketch. It is sketched again until the whole agrees with the way there."""
+    problem = _ungrouped(problem)
+
+    @np.errstate(all="ignore")
+    def prepare(is_whole: bool) -> Any:
+        return Target(problem) if is_whole else find_mode(Target(_subsample(problem)))
+
+    target, peak = in_parallel(prepare, (True, False))
     for _ in range(6):
         rough, start = _sketch(target, *peak), peak[0].centre
         peak = find_mode(rough, near=peak)
@@ -122,4 +130,4 @@ def sketch_at_peak(target: Target) -> tuple[Target, Peak]:
             break
         if not abs(gained - promised) < 0.5 * abs(promised) + 5:
             peak = find_mode(target, near=peak)
-    return rough, peak
+    return target, rough, peak

@@ -10,7 +10,7 @@ from ogive.inference.chains import Ensemble
 from ogive.inference.factor import link_lapack
 from ogive.inference.mode import find_mode
 from ogive.inference.problem import Problem
-from ogive.inference.reduction import is_reducible, sketch_at_peak, ungrouped
+from ogive.inference.reduction import is_reducible, sketch_at_peak
 from ogive.inference.target import Target
 from ogive.inference.warm_up import hand_over, retune, warm_up
 from ogive.maths.convergence import LEAST_ESS, Diagnostics, diagnose
@@ -67,8 +67,7 @@ def sample(
 
 def _warm_chains(problem: Problem, seed: int, chains: int, advance: Advance) -> Ensemble:
     if is_reducible(problem):
-        target = Target(ungrouped(problem))
-        rough, peak = sketch_at_peak(target)
+        target, rough, peak = sketch_at_peak(problem)
         ensemble = Ensemble(rough, *peak, seed, chains)
         warm_up(ensemble, advance, rejection=0.04, is_sketch=True)
         if hand_over(ensemble, target):

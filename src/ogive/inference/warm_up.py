@@ -76,7 +76,7 @@ def lengthen_paths(ensemble: Ensemble, draws: np.ndarray) -> None:
     expected = np.var([marginal.theta_at(h, rng.standard_normal(size)) for h in hypers], axis=0)
     widest = np.sqrt(np.fmax.reduce(pooled[:, :size].var(axis=0) / expected, initial=1))
     tuning = ensemble.tuning
-    wanted = max(tuning.turns, min(widest, 12) if widest > 1.5 else 1)
+    wanted = max(tuning.turns, min(widest, 12) if widest > 2.2 else 1)
     tuning.turns = float(min(wanted, _most_kicks(ensemble) / tuning.kicks))
 
 
