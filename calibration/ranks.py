@@ -145,7 +145,7 @@ def rank_once(name, number, seed):
     truth, observations, attempts = draw_data(name, rng)
     layout, start = prepare(name)[-1], time.process_time()
     request = make_request(case.formula, family=case.family, seed=number, **case.options)
-    *draws, converged = sample_layout(request, observations, layout, lambda *progress: None)
+    *draws, diagnostics = sample_layout(request, observations, layout, lambda *progress: None)
     coefficients, scales = (
         np.concatenate([true, thinned(drawn, DRAWS).T[None]], axis=1)
         for true, drawn in zip(truth, draws, strict=True)
@@ -155,7 +155,7 @@ def rank_once(name, number, seed):
     values = np.column_stack([coefficients[0], scales[0], fit])
     below, tied = (values[1:] < values[0]).sum(axis=0), (values[1:] == values[0]).sum(axis=0)
     ranks = (below + rng.random(len(below)) * (tied + 1)) / (DRAWS + 1)
-    return ranks, converged, attempts, time.process_time() - start
+    return ranks, diagnostics.converged, attempts, time.process_time() - start
 
 
 def uniformity(ranks):

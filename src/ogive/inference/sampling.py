@@ -35,7 +35,7 @@ class Run:
 
     @property
     def converged(self) -> bool:
-        return not self.diagnostics.failing().size
+        return self.diagnostics.converged
 
 
 def sample(
@@ -107,7 +107,7 @@ def _draw(
         theta, hypers = kept[..., :size], kept[..., size:]
         reported = report(theta, hypers)
         diagnostics = diagnose(reported[..., suspects])
-        if is_whole := not diagnostics.failing().size:
+        if is_whole := diagnostics.converged:
             diagnostics = diagnose(reported)
             suspects = diagnostics.failing()[:50]
         if not suspects.size:

@@ -31,6 +31,10 @@ class Diagnostics(NamedTuple):
         shortfall = self.shortfall()
         return np.argsort(-shortfall)[: np.count_nonzero(shortfall > 1)]
 
+    @property
+    def converged(self) -> bool:
+        return not self.failing().size
+
 
 def diagnose(draws: np.ndarray) -> Diagnostics:
     step = max(1, _BLOCK // (draws.shape[0] * draws.shape[1]))

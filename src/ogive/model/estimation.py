@@ -4,13 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from ogive.maths.convergence import LEAST_ESS, MOST_R_HAT, diagnose
+from ogive.maths.convergence import LEAST_ESS, MOST_R_HAT, Diagnostics
 from ogive.model.conjugate import exact_draws, exact_posterior
 from ogive.model.layout import Layout, lay_out
 from ogive.model.learning import learn_model, resolve_formulas
 from ogive.model.likelihood import parts_with_rows
 from ogive.model.observations import Observations, observe
-from ogive.model.posterior import Posterior, Record, quantity_draws, round_for_storage
+from ogive.model.posterior import (
+    Posterior,
+    Record,
+    quantity_draws,
+    quantity_names,
+    round_for_storage,
+)
 from ogive.model.request import Request
 from ogive.progress import Advance
 from ogive.wording import counted
@@ -31,17 +37,17 @@ def estimate(
     model = layout.model
     exact = exact_posterior(request, model, observations) if request.exact else None
     if exact is None:
-        coefficients, scales, converged = sample_layout(request, observations, layout, advance)
+        coefficients, scales, diagnostics = sample_layout(request, observations, layout, advance)
     else:
         coefficients = exact_draws(exact, model, request)
-        scales, converged = coefficients[..., :0], True
+        scales, diagnostics = coefficients[..., :0], None
     design, side = observations.design, observations.side
     record = Record(
         rows=observations.y.size,
         dropped=observations.dropped,
         censored=(int(np.sum(side < 0)), int(np.sum(side > 0))),
         seed=request.seed,
-        converged=converged,
+        converged=diagnostics is None or diagnostics.converged,
         survey=request.survey,
         where=request.where,
         stated_priors={name: str(prior) for name, prior in request.priors.items()},
@@ -50,12 +56,15 @@ def estimate(
         fingerprint=observations.fingerprint,
         notes=(*request.notes, *_design_notes(observations)),
     )
-    return Posterior(model, coefficients, scales, record), observations, layout
+    posterior = Posterior(model, coefficients, scales, record)
+    if diagnostics is not None:
+        vars(posterior)["diagnostics"] = diagnostics  # fills the cached property
+    return posterior, observations, layout
 
 
 def sample_layout(
     request: Request, observations: Observations, layout: Layout, advance: Advance
-) -> tuple[np.ndarray, np.ndarray, bool]:
+) -> tuple[np.ndarray, np.ndarray, Diagnostics]:
     from ogive.inference.sampling import sample
 
     model = layout.model
@@ -81,7 +90,7 @@ def sample_layout(
     )
     first_scale = run.reported.shape[-1] - len(model.scale_names)
     coefficients = np.ascontiguousarray(run.reported[..., : len(model.coefficient_names)])
-    return coefficients, np.ascontiguousarray(run.reported[..., first_scale:]), run.converged
+    return coefficients, np.ascontiguousarray(run.reported[..., first_scale:]), run.diagnostics
 
 
 def _design_notes(observations: Observations) -> list[str]:
@@ -103,8 +112,7 @@ def _design_notes(observations: Observations) -> list[str]:
 
 def failure_message(posterior: Posterior, observations: Observations | None = None) -> str:
     """Which quantities have not converged, by how much, and what to try."""
-    names, draws = posterior.quantities()
-    found = diagnose(draws)
+    names, found = quantity_names(posterior.model), posterior.diagnostics
     failing = found.failing()
     lines = [
         f"The sampler did not converge: {failing.size:,} of {len(names):,} quantities miss an "

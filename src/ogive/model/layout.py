@@ -16,8 +16,9 @@ from ogive.model.blocks import Block, BlockBuilder, Flat
 from ogive.model.defaults import sizes_of
 from ogive.model.dilution import dilution
 from ogive.model.learning import largest_group
+from ogive.model.prior_names import assign_priors
 from ogive.model.restraint import Draws, restrained_draws, restraint_part
-from ogive.model.stated import Hyper, assign_priors
+from ogive.model.stated import Hyper
 from ogive.model.structure import Model
 from ogive.priors import Prior
 from ogive.terms import Grouped
