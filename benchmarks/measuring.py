@@ -51,10 +51,20 @@ def environment():
 
 
 def measure(job, tables, caps, setup_cap):
-    """A Measure for each table, smallest first. One process serves them all.
+    """A Measure for each table, smallest first.
 
     Peak memory never falls, so with growing tables each figure belongs to its own table.
     """
+    measures = _measure_in_one_process(job, tables, caps, setup_cap)
+    for i in range(len(measures), len(caps)):
+        if measures[-1].stopped and caps[i] > measures[-1].seconds:
+            return measures + measure(job, tables[i:], caps[i:], setup_cap)
+        measures.append(measures[-1])  # a larger table would fare no better
+    return measures
+
+
+def _measure_in_one_process(job, tables, caps, setup_cap):
+    """Up to the first table on which the job fails or is stopped."""
     paths = [str(table) for table in tables]
     if job.language == "r":
         rscript = os.environ.get("OGIVE_RSCRIPT", "Rscript")
@@ -73,13 +83,13 @@ def measure(job, tables, caps, setup_cap):
                 start_new_session=True,
             )
         except FileNotFoundError:
-            return [Measure(failure="no Rscript: put it on PATH or set OGIVE_RSCRIPT")] * len(caps)
-        measures, last = [], Measure()
+            return [Measure(failure="no Rscript: put it on PATH or set OGIVE_RSCRIPT")]
+        measures = []
         try:
             for cap in caps:
-                if not (last.stopped or last.failure):  # if so, a larger table would fare no better
-                    last = _next_measure(process, cap, setup_cap, errors)
-                measures.append(last)
+                measures.append(_next_measure(process, cap, setup_cap, errors))
+                if measures[-1].stopped or measures[-1].failure:
+                    break
         finally:
             _stop(process)
             process.communicate()

@@ -32,3 +32,10 @@ def test_a_job_is_timed_stopped_at_its_cap_or_reported_as_failed(tmp_path):
     assert stopped.stopped and stopped.seconds == 0.05
     (failed,) = measure(shell("echo broken >&2; exit 1"), tables[:1], [60], 60)
     assert failed.failure == "broken"
+
+
+def test_a_job_stopped_on_a_small_table_runs_again_where_it_has_more_time(tmp_path):
+    tables = [tmp_path / name for name in ("small", "middling", "large")]
+    first, second, third = measure(shell("sleep 0.3", warm=False), tables, [0.05, 0.04, 60], 60)
+    assert first.stopped and second == first
+    assert third.seconds >= 0.3 and not third.stopped
