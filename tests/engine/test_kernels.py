@@ -76,6 +76,17 @@ def test_value_and_gradient_match_numpy(name, distinct):
     assert directions @ target.gradient(theta) == pytest.approx(numerical, rel=1e-5, abs=1e-4)
 
 
+@pytest.mark.parametrize("distinct", [7, 5000])
+@pytest.mark.parametrize("name", FAMILIES)
+def test_values_of_many_draws_at_once_match_numpy(name, distinct):
+    target, expected, theta = example(FAMILIES[name], distinct, bent=distinct == 7)
+    thetas = np.random.default_rng(1).normal(0, 0.1, (131, theta.size))  # a batch and a bit
+    chosen = [0, 77, 127, 128, 130]
+    changes = target.values(thetas)[chosen] - target.value(theta)
+    wanted = [expected(each) - expected(theta) for each in thetas[chosen]]
+    assert changes == pytest.approx(wanted, abs=1e-8)
+
+
 @pytest.mark.parametrize("bent", [False, True])
 @pytest.mark.parametrize("name", ["NO", "BCT", "ZINBI"])
 def test_curvature_matches_differences_of_the_gradient(name, bent):

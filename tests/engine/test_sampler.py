@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from ogive.inference import sampling
+from ogive.inference.mode import find_mode
 from ogive.inference.problem import CoefficientMap, Hyperparameter, NormalPrior, Problem
 from ogive.inference.sampling import sample
+from ogive.inference.target import Target
 from ogive.kernels.parts import Part
 from ogive.maths import ops as m
 from ogive.maths.convergence import mcse_mean
@@ -116,7 +119,7 @@ def test_correlated_effects_match_quadrature(grouped):
     assert_means(result.hypers, [np.sum(weights * rho), np.sum(weights * tilt)])
 
 
-@pytest.mark.parametrize("rows", [20_000, 70_000], ids=["in one pass", "steered by a sketch"])
+@pytest.mark.parametrize("rows", [20_000, 70_000], ids=["in one pass", "on a sketch"])
 def test_shortcuts_for_many_rows_are_exact(rows):
     rng = np.random.default_rng(4)
     exposure = rng.uniform(0, 20 / rows, rows)
@@ -131,6 +134,24 @@ def test_shortcuts_for_many_rows_are_exact(rows):
     quantiles = stats.gamma.ppf(levels, y.sum()) / exposure.sum()
     assert_means(1.0 * (np.exp(result.theta) < quantiles), levels)
     assert_means(np.exp(result.theta), y.sum() / exposure.sum())
+
+
+@pytest.mark.parametrize("shift", [0.4, 5], ids=["is corrected", "is dropped"])
+def test_a_sketch_that_is_wrong(shift, monkeypatch):
+    """The posterior is N(0, 1), and the sketch's is N(shift, 1)."""
+
+    def problem(y):
+        part = regression(-0.5 * (Y - ETA) * (Y - ETA), np.ones((1, 1)), np.full(1, y))
+        return Problem([part], identity(1), prior([np.inf]))
+
+    sketch = Target(problem(shift))
+    monkeypatch.setattr(sampling, "is_reducible", lambda whole: True)
+    monkeypatch.setattr(
+        sampling, "sketch_at_peak", lambda whole: (Target(whole), sketch, find_mode(sketch))
+    )
+    result, levels = run(problem(0.0), draws=3000), np.array([0.02, 0.3, 0.7, 0.98])
+    assert result.converged
+    assert_means(1.0 * (result.theta < stats.norm.ppf(levels)), levels)
 
 
 def test_the_same_seed_gives_the_same_draws_on_any_number_of_threads(monkeypatch):

@@ -30,7 +30,6 @@ class Chain:
     def __init__(self, target: Target, seed: np.random.SeedSequence) -> None:
         self._target, self._rng = target, np.random.default_rng(seed)
         self._map, self._prior = target.new_map(), target.new_prior()
-        self._rows, self._maps = (target.likelihood.rows,) * 2, (self._map,) * 2
         self._vectors, self._hypers = np.zeros((6, target.size)), np.zeros((2, target.start.size))
         self._likelihood = -math.inf
 
@@ -48,11 +47,6 @@ class Chain:
             if self._likelihood > least and marginal(hypers) > -math.inf:
                 break
         self._vectors[moves.THETA], self._hypers[moves.NOW] = theta, hypers
-
-    def judge_by(self, exact: Target) -> None:
-        self._rows = exact.likelihood.rows, self._rows[1]
-        self._maps = exact.new_map(), self._map
-        self._likelihood = exact.value(self._vectors[moves.THETA], self._maps[0])
 
     def _plan(self, tuning: Tuning, length: int) -> moves.Plan:
         rng, count = self._rng, self._hypers.shape[1]
@@ -85,8 +79,8 @@ class Chain:
         draws = np.empty((length, self._target.size + self._hypers.shape[1]))
         record = np.empty((length, len(moves.RECORD)))
         moves.iterate(
-            self._rows,
-            self._maps,
+            self._target.likelihood.rows,
+            self._map,
             self._prior,
             surrogate,
             grids,
@@ -108,8 +102,7 @@ class Ensemble:
     def __init__(
         self, target: Target, surrogate: Surrogate, peak: np.ndarray, seed: int, count: int
     ) -> None:
-        self.target, self.tuning, self.passes = target, Tuning(), 0.0
-        self.value_cost = target.likelihood.cost
+        self.target, self.tuning = target, Tuning()
         self.use(surrogate, peak)
         self._chains = [Chain(target, each) for each in np.random.SeedSequence(seed).spawn(count)]
         in_parallel(lambda chain: chain.scatter(surrogate, self.grids, peak), self._chains)
@@ -118,24 +111,21 @@ class Ensemble:
         self.surrogate, self.tuning.usual = surrogate, Tuning.usual
         self.grids = Marginal(self.target, surrogate).grids(hypers, self.tuning.stride)
 
-    def judge_by(self, exact: Target) -> None:
-        """Accept or reject by `exact` from now on, so that the target so far only steers."""
-        self.value_cost = exact.likelihood.cost
-        in_parallel(lambda chain: chain.judge_by(exact), self._chains)
-
-    def _passes_each(self) -> tuple[float, float]:
-        """The values and the gradients in one iteration."""
-        tuning, share = self.tuning, 1 - self.tuning.quick
-        blocks = min(tuning.blocks, self.target.start.size)
-        return 1 + share * blocks, share * tuning.kicks * tuning.turns
+    def pass_cost(self) -> float:
+        """About how many operations a pass over all the rows takes."""
+        return self.target.likelihood.cost
 
     def cost(self) -> float:
         """About how many operations one iteration of one chain takes."""
-        size, shared = self.target.size, self.target.shared
-        values, gradients = self._passes_each()
+        size, shared, tuning = self.target.size, self.target.shared, self.tuning
+        in_path = min(tuning.blocks, self.target.start.size) + tuning.kicks * tuning.turns
+        passes = 1 + (1 - tuning.quick) * in_path
         algebra = (self.target.start.size + 2) * shared**2 * (size / 20 + 5)
-        algebra += (values + gradients) * (2 * size * (shared + 20) + 5000)
-        return algebra + values * self.value_cost + gradients * self.target.likelihood.cost
+        return algebra + passes * (2 * size * (shared + 20) + 5000 + self.target.likelihood.cost)
+
+    def draw(self, length: int, advance: Advance, stage: str) -> np.ndarray:
+        """Draws to keep, with chains along the first axis."""
+        return self.run(length, advance, stage)[0]
 
     def run(self, length: int, advance: Advance, stage: str) -> tuple[np.ndarray, np.ndarray]:
         """The draws and the records, with chains along the first axis."""
@@ -144,7 +134,6 @@ class Ensemble:
             advance(stage, done, length)
             batches.append(self._batch(min(most, length - done)))
         advance(stage, length, length)
-        self.passes += length * len(self._chains) * sum(self._passes_each())
         draws, records = (np.concatenate(each, axis=1) for each in zip(*batches, strict=True))
         return draws, records
 

@@ -90,8 +90,8 @@ def _rotate(z: np.ndarray, momentum: np.ndarray, angle: float) -> None:
 
 @entry
 def iterate(
-    rows: tuple[Rows, Rows],
-    maps: tuple[Map, Map],
+    rows: Rows,
+    to: Map,
     prior: Prior,
     surrogate: Surrogate,
     grids: Grids,
@@ -103,10 +103,7 @@ def iterate(
     draws: np.ndarray,
     record: np.ndarray,
 ) -> None:
-    """Run on from the theta and hyperparameters given, which have this log-likelihood.
-
-    The first of `rows` and `maps` give values. The second give gradients, and may be a sketch.
-    """
+    """Run on from the theta and hyperparameters given, which have this log-likelihood."""
     theta, z, new_theta, new_z = vectors[THETA], vectors[Z], vectors[NEW_THETA], vectors[NEW_Z]
     momentum, force, now, trial = vectors[MOMENTUM], vectors[FORCE], hypers[NOW], hypers[TRIAL]
     size, count, slot = theta.size, now.size, 0
@@ -174,7 +171,7 @@ def iterate(
                 factor = factors[new_slot if is_new else slot]
                 place(surrogate, factor, new_z, new_theta)
                 mode = GRADIENT if step < steps else VALUE
-                new_likelihood = log_likelihood(rows[mode], maps[mode], new_theta, mode, force)
+                new_likelihood = log_likelihood(rows, to, new_theta, mode, force)
                 density = log_prior(prior, trial if is_new else now, new_theta, force)
                 if step == steps:
                     new_remainder = new_likelihood + density - factor.logs[0] - factor.logs[1]

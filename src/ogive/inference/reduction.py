@@ -1,4 +1,4 @@
-"""Smaller stand-ins for a problem with many rows. They guide the sampler, and decide nothing."""
+"""Smaller stand-ins for a problem with many rows. They propose draws, and decide nothing."""
 
 from dataclasses import replace
 from typing import Any
@@ -20,6 +20,7 @@ from ogive.threads import in_parallel
 _MOST_PARAMETERS = 400  # for a dense quadratic
 _MANY_ROWS, _SAMPLE_ROWS = 40_000, 20_000
 _SKETCH_SHARE, _SKETCH_ROWS = 0.03, 20_000
+_BLOCK = 30_000  # rows that fit in the processor's cache
 
 
 def _sample(part: Part, order: np.ndarray, size: int, certain: np.ndarray) -> Part:
@@ -62,6 +63,20 @@ def _subsample(problem: Problem) -> Problem:
     return replace(problem, parts=parts)
 
 
+def _mean_and_variance(design: Design, centre: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """Of each distinct row's term, the variance up to a factor."""
+    from scipy.sparse import csr_array  # slow to import, and only large fits need it
+
+    def block(start: int) -> np.ndarray:
+        values, columns = (a[start : start + _BLOCK] for a in (design.values, design.columns))
+        starts = np.arange(len(values) + 1) * values.shape[1]
+        matrix = csr_array((values.ravel(), columns.ravel(), starts), (len(values), centre.size))
+        shifts = matrix @ deviations.T
+        return np.array([matrix @ centre, np.einsum("ij,ij->i", shifts, shifts)])
+
+    return np.hstack(in_parallel(block, range(0, len(design.values), _BLOCK)))
+
+
 def _sketch_part(part: Part, centre: np.ndarray, deviations: np.ndarray, share: float) -> Part:
     size = part.weights.size
     if (wanted := int(share * size) + 300) > size / 3:
@@ -70,8 +85,9 @@ def _sketch_part(part: Part, centre: np.ndarray, deviations: np.ndarray, share: 
     for designs in part.predictors.values():
         eta, variance = np.zeros(size), np.zeros(size)
         for design in designs:
-            eta += design.times(centre)[design.index]
-            variance += np.sum([design.times(d) ** 2 for d in deviations], axis=0)[design.index]
+            mean, spread = _mean_and_variance(design, centre, deviations)
+            eta += mean[design.index]
+            variance += spread[design.index]
         uncertainty += variance / (variance.mean() + 1e-300)
         etas.append(eta)
     others, certain = np.split(np.argpartition(uncertainty * part.weights, -wanted), [-wanted])

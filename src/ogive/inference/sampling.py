@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from ogive.inference.chains import Ensemble
+from ogive.inference.correction import CorrectedEnsemble, PoorSketchError
 from ogive.inference.factor import link_lapack
 from ogive.inference.mode import find_mode
 from ogive.inference.problem import Problem
 from ogive.inference.reduction import is_reducible, sketch_at_peak
 from ogive.inference.target import Target
-from ogive.inference.warm_up import hand_over, retune, warm_up
+from ogive.inference.warm_up import retune, warm_up
 from ogive.maths.convergence import LEAST_ESS, Diagnostics, diagnose
 from ogive.progress import Advance
 from ogive.threads import one_blas_thread
@@ -31,7 +33,6 @@ class Run:
     hypers: np.ndarray
     reported: np.ndarray
     diagnostics: Diagnostics
-    passes: int
 
     @property
     def converged(self) -> bool:
@@ -51,34 +52,33 @@ def sample(
     advance("Finding the peak", 0, 1)
     link_lapack()
     with one_blas_thread, np.errstate(all="ignore"):
-        ensemble = _warm_chains(problem, seed, chains, advance)
-        for attempt, (most, patience) in enumerate(_BUDGETS, 1):
-            # Many rows earn more time, though not for paths of many kicks.
-            patience += attempt * _FIRST_DRAWS * ensemble.value_cost
-            most = int(min(most, patience / ensemble.cost()))
-            is_last = attempt == len(_BUDGETS)
-            run = _draw(ensemble, report, draws, chains, most, is_last, advance)
-            is_hopeless = attempt > 1 and not run.diagnostics.r_hat.max() < _HOPELESS_R_HAT
-            if run.converged or is_last or is_hopeless:
-                break
-            retune(ensemble, np.concatenate([run.theta, run.hypers], axis=2), attempt, advance)
-    return run
+        if is_reducible(problem):
+            target, sketch, peak = sketch_at_peak(problem)
+            with suppress(PoorSketchError):
+                corrected = CorrectedEnsemble(target, sketch, peak, seed, chains)
+                return _converge(corrected, report, draws, chains, advance)
+            peak = find_mode(target, near=peak)
+        else:
+            target = Target(problem)
+            peak = find_mode(target)
+        return _converge(Ensemble(target, *peak, seed, chains), report, draws, chains, advance)
 
 
-def _warm_chains(problem: Problem, seed: int, chains: int, advance: Advance) -> Ensemble:
-    if is_reducible(problem):
-        target, rough, peak = sketch_at_peak(problem)
-        ensemble = Ensemble(rough, *peak, seed, chains)
-        warm_up(ensemble, advance, rejection=0.04, is_sketch=True)
-        if hand_over(ensemble, target):
-            return ensemble
-        peak = find_mode(target, near=peak)
-    else:
-        target = Target(problem)
-        peak = find_mode(target)
-    ensemble = Ensemble(target, *peak, seed, chains)
+def _converge(
+    ensemble: Ensemble, report: Report, draws: int | None, chains: int, advance: Advance
+) -> Run:
     warm_up(ensemble, advance, rejection=0.15)
-    return ensemble
+    for attempt, (most, patience) in enumerate(_BUDGETS, 1):
+        # Many rows earn time for paths of a kick or two, though not for long ones.
+        patience += attempt * _FIRST_DRAWS * 3 * ensemble.pass_cost()
+        most = int(min(most, patience / ensemble.cost()))
+        is_last = attempt == len(_BUDGETS)
+        run = _draw(ensemble, report, draws, chains, most, is_last, advance)
+        is_hopeless = attempt > 1 and not run.diagnostics.r_hat.max() < _HOPELESS_R_HAT
+        if run.converged or is_last or is_hopeless:
+            break
+        retune(ensemble, np.concatenate([run.theta, run.hypers], axis=2), attempt, advance)
+    return run
 
 
 def _draw(
@@ -102,7 +102,7 @@ def _draw(
         while wanted > room:
             kept, wanted, thinning = kept[:, 1::2], math.ceil(wanted / 2), 2 * thinning
         stage = "Sampling further" if kept.size else "Sampling"
-        new = ensemble.run(max(wanted - kept.shape[1], 1) * thinning, advance, stage)[0]
+        new = ensemble.draw(max(wanted - kept.shape[1], 1) * thinning, advance, stage)
         kept = np.concatenate([kept, new[:, thinning - 1 :: thinning]], axis=1)
         theta, hypers = kept[..., :size], kept[..., size:]
         reported = report(theta, hypers)
@@ -119,4 +119,4 @@ def _draw(
             break
         wanted = math.ceil(kept.shape[1] * np.clip(diagnostics.shortfall().max() ** 0.7, 1.2, 2))
     diagnostics = diagnostics if is_whole else diagnose(reported)
-    return Run(theta, hypers, reported, diagnostics, round(ensemble.passes))
+    return Run(theta, hypers, reported, diagnostics)

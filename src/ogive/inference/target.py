@@ -90,6 +90,11 @@ class Target:
         )
         return value if np.isfinite(value) else -np.inf
 
+    def values(self, thetas: np.ndarray) -> np.ndarray:
+        """`value` at each of many thetas, for much less work than one at a time."""
+        values = self.likelihood.totals(self.problem.coefficients(thetas))
+        return np.where(np.isfinite(values), values, -np.inf)
+
     def gradient(self, theta: np.ndarray, to: density.Map | None = None) -> np.ndarray:
         gradient = np.empty(self.size)
         density.log_likelihood(self.likelihood.rows, to or self._own_map, theta, GRADIENT, gradient)

@@ -1,16 +1,12 @@
 """Tune the chains: refit the surrogate to their draws, and set the steps by their acceptance."""
 
-from functools import partial
-
 import numpy as np
 
 from ogive.inference.chains import Ensemble
 from ogive.inference.marginal import Marginal
 from ogive.inference.moves import OUT_OF_BOUNDS, PATH_ACCEPTANCE, REMAINDER, SCALE_ACCEPTANCE
 from ogive.inference.surrogates import averaged_surrogate, spaced
-from ogive.inference.target import Target
 from ogive.progress import Advance
-from ogive.threads import in_parallel
 
 _CHEAP, _COSTLY = 1e5, 4e6  # operations in a pass, by which passes are rationed
 _MOST_ROUNDS = 8
@@ -80,33 +76,12 @@ def lengthen_paths(ensemble: Ensemble, draws: np.ndarray) -> None:
     tuning.turns = float(min(wanted, _most_kicks(ensemble) / tuning.kicks))
 
 
-def hand_over(ensemble: Ensemble, exact: Target) -> bool:
-    """Give the accept step to `exact`, if the sketch that the chains have run on is close to it."""
-    thetas = ensemble.run(4, lambda *progress: None, "")[0][..., : exact.size].reshape(
-        -1, exact.size
-    )
-    values = np.concatenate(in_parallel(partial(_values, exact), np.array_split(thetas, 4)))
-    if not (errors := values - _values(ensemble.target, thetas)).std() < 0.8:
-        return False
-    ensemble.judge_by(exact)
-    level, spread = ensemble.tuning.usual
-    ensemble.tuning.usual = level + float(errors.mean()), spread
-    return True
-
-
-def _values(target: Target, thetas: np.ndarray) -> np.ndarray:
-    to = target.new_map()
-    return np.array([target.value(theta, to) for theta in thetas])
-
-
-def warm_up(
-    ensemble: Ensemble, advance: Advance, rejection: float, effort: int = 1, is_sketch: bool = False
-) -> None:
+def warm_up(ensemble: Ensemble, advance: Advance, rejection: float, effort: int = 1) -> None:
     cost, tuning = ensemble.target.likelihood.cost, ensemble.tuning
-    is_costly, may_skimp = cost > _COSTLY, effort == 1 and (cost > _CHEAP or is_sketch)
+    is_costly, may_skimp = cost > _COSTLY, effort == 1 and cost > _CHEAP
     length, curvatures = (6, 4) if is_costly else (8, 6) if may_skimp else (16, 10)
     for round_number in range(_MOST_ROUNDS):
-        is_due = 1 - is_costly <= round_number <= 2 and not is_sketch
+        is_due = 1 - is_costly <= round_number <= 2
         if may_skimp and is_due and _try_shortcuts(ensemble, advance):
             return
         records = ensemble.run(length * effort, advance, "Warming up")[1]
@@ -121,7 +96,7 @@ def warm_up(
     if may_skimp and records[..., SCALE_ACCEPTANCE].mean() > 0.85:
         tuning.blocks //= 2
     low, middle = np.quantile(records[..., REMAINDER], [0.16, 0.5]).tolist()
-    if middle - low > (0.15 if is_sketch else 0.5):
+    if middle - low > 0.5:
         tuning.usual = 2 * middle - low, 1 + middle - low
 
 

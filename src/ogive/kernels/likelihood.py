@@ -1,12 +1,14 @@
 """The sum over all parts as a function of beta, and its curvature."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ogive.kernels import loops
+from ogive.kernels.batches import sum_rows_by_draw
 from ogive.kernels.lookups import STRIP
 from ogive.kernels.packing import Packed, pack
 from ogive.kernels.parts import Part
@@ -15,6 +17,7 @@ from ogive.maths.machine.instructions import FIELDS, LANES, machine
 from ogive.threads import in_parallel
 
 _WORTH_THREADS = 5_000_000  # operations in a pass
+_COST_OF_EIGHT_SHARES = 200_000_000
 
 
 class _Pile:
@@ -94,6 +97,22 @@ class Likelihood:
     def registers(self) -> np.ndarray:
         """The machine's memory, for one thread."""
         return aligned(self._memory)
+
+    def totals(self, betas: np.ndarray) -> np.ndarray:
+        """The total log density at each row of `betas`."""
+        padded = np.pad(betas, ((0, -len(betas) % LANES), (0, 0)), mode="edge")
+        # Short tasks, so that Ctrl-C need not wait for a whole pass.
+        shares = 8 * (1 + self.cost // _COST_OF_EIGHT_SHARES)
+
+        def share(batch: np.ndarray, number: int) -> np.ndarray:
+            totals = np.zeros(LANES)
+            arrays = self._first_strips, self.registers(), batch
+            sum_rows_by_draw(self.rows, *arrays, (number, shares), totals)
+            return totals
+
+        batches = (aligned(each.T.ravel()) for each in np.split(padded, len(padded) // LANES))
+        found = [np.sum(in_parallel(partial(share, b), range(shares)), axis=0) for b in batches]
+        return np.concatenate(found)[: len(betas)]
 
     def _tables(self, beta: np.ndarray) -> np.ndarray:
         tables = np.empty(self.table_size)
