@@ -13,13 +13,21 @@ from ogive.maths.machine.vectors import WIDTH, load, splat, store
 
 @inlined
 def _add_entry(
-    rows: Rows, strips: np.ndarray, at: Any, betas: np.ndarray, is_first: bool, eta: np.ndarray
+    rows: Rows,
+    strips: np.ndarray,
+    at: Any,
+    betas: np.ndarray,
+    is_first: bool,
+    sums: np.ndarray,
+    eta: np.ndarray,
 ) -> None:
+    """Add a table's entry to the first running sum, and put that in the second and in `eta`."""
     for i in range(0, LANES, WIDTH):
-        total = splat(0.0) if is_first else load(eta, i)
+        total = splat(0.0) if is_first else load(sums, i)
         for strip in strips:
             value = rows.multipliers[strip.value + at - strip.entry]
             total = total + value * load(betas, strip.column * LANES + i)
+        store(sums, LANES + i, total)
         store(eta, i, total)
 
 
@@ -30,9 +38,15 @@ def sum_rows_by_draw(
     registers: np.ndarray,
     betas: np.ndarray,
     share: tuple[int, int],
+    latest: np.ndarray,
+    sums: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    """Add up the log density of a share of the cells. `betas` is (coefficients, LANES), flat."""
+    """Add up the log density of a share of the cells. `betas` is (coefficients, LANES), flat.
+
+    Cells are sorted, so most begin with the same entries as the one before. `latest` holds each
+    feed's entry, at first -1, and `sums` its predictor up to there.
+    """
     code = rows.code.ctypes
     for number in range(rows.parts.size):
         part, marks = rows.parts[number], rows.marks[number, VALUE]
@@ -41,19 +55,23 @@ def sum_rows_by_draw(
         varying, at_data = part.feeds - part.constants, part.data
         for feed in feeds[: part.constants]:
             strips = rows.strips[first_strips[feed.entry] :][: feed.width]
-            _add_entry(
-                rows, strips, feed.entry, betas, True, memory[(1 + feed.predictor) * LANES :]
-            )
+            eta = memory[(1 + feed.predictor) * LANES :]
+            _add_entry(rows, strips, feed.entry, betas, True, sums, eta)
         execute(code, marks[PASS], marks[CELL], memory.ctypes)
         for chunk in range(part.chunks):
             end = at_data + rows.layers[part.chunk + chunk] * row_size
             for lane in range(LANES if chunk % share[1] == share[0] else 0):
+                is_stale = False
                 for k in range(varying):
                     feed = feeds[part.constants + k]
                     at = np.int64(rows.entries[part.index + (chunk * varying + k) * LANES + lane])
-                    strips = rows.strips[first_strips[at] :][: feed.width]
-                    eta = memory[(1 + feed.predictor) * LANES :]
-                    _add_entry(rows, strips, at, betas, feed.is_first != 0, eta)
+                    is_first = feed.is_first != 0
+                    is_stale = at != latest[k] or (is_stale and not is_first)
+                    if is_stale:
+                        latest[k] = at
+                        strips = rows.strips[first_strips[at] :][: feed.width]
+                        eta = memory[(1 + feed.predictor) * LANES :]
+                        _add_entry(rows, strips, at, betas, is_first, sums[k * LANES :], eta)
                 execute(code, marks[CELL], marks[ROW], memory.ctypes)
                 row = at_data + lane
                 while row < end:

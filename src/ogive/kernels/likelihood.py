@@ -105,9 +105,10 @@ class Likelihood:
         shares = 8 * (1 + self.cost // _COST_OF_EIGHT_SHARES)
 
         def share(batch: np.ndarray, number: int) -> np.ndarray:
-            totals = np.zeros(LANES)
+            totals, feeds = np.zeros(LANES), self.rows.feeds.size
+            space = np.full(feeds, -1), aligned(np.zeros((feeds + 1) * LANES))
             arrays = self._first_strips, self.registers(), batch
-            sum_rows_by_draw(self.rows, *arrays, (number, shares), totals)
+            sum_rows_by_draw(self.rows, *arrays, (number, shares), *space, totals)
             return totals
 
         batches = (aligned(each.T.ravel()) for each in np.split(padded, len(padded) // LANES))
