@@ -58,7 +58,9 @@ def spaced(draws: np.ndarray, most: int) -> np.ndarray:
 
 def averaged_surrogate(target: Target, thetas: np.ndarray, curvatures: int) -> Surrogate:
     """The quadratic with the log-likelihood's mean slope and curvature over posterior draws."""
-    chosen = spaced(thetas, curvatures)
+    # Noise that the centre shared with the curvature would add up over thousands of groups.
+    apart = spaced(np.arange(len(thetas)), min(curvatures, len(thetas) // 2))
+    chosen, thetas = thetas[apart], np.delete(thetas, apart, axis=0)
 
     def total_slope(share: np.ndarray) -> np.ndarray:
         to = target.new_map()

@@ -9,6 +9,7 @@ from ogive.inference.surrogates import averaged_surrogate, spaced
 from ogive.progress import Advance
 
 _CHEAP, _COSTLY = 1e5, 4e6  # operations in a pass, by which passes are rationed
+_PER_PARAMETER = 500  # operations that a draw takes to place and to diagnose
 _MOST_ROUNDS = 8
 
 
@@ -80,9 +81,11 @@ def warm_up(ensemble: Ensemble, advance: Advance, rejection: float, effort: int 
     cost, tuning = ensemble.target.likelihood.cost, ensemble.tuning
     is_costly, may_skimp = cost > _COSTLY, effort == 1 and cost > _CHEAP
     length, curvatures = (6, 4) if is_costly else (8, 6) if may_skimp else (16, 10)
+    # One-pass draws are more often rejected, so they pay only if the passes are most of the work.
+    may_cut_short = may_skimp and cost > _PER_PARAMETER * ensemble.target.size
     for round_number in range(_MOST_ROUNDS):
         is_due = 1 - is_costly <= round_number <= 2
-        if may_skimp and is_due and _try_shortcuts(ensemble, advance):
+        if may_cut_short and is_due and _try_shortcuts(ensemble, advance):
             return
         records = ensemble.run(length * effort, advance, "Warming up")[1]
         settled = _adapt(ensemble, records, rejection)
