@@ -92,7 +92,7 @@ def test_a_failure_says_what_failed_and_carries_the_fit(line, monkeypatch):
         run = real(problem, report, **options)
         run.theta[0] += 3 * run.theta.std(axis=(0, 1))
         reported = report(run.theta, run.hypers)
-        return sampling.Run(run.theta, run.hypers, reported, sampling.diagnose(reported), 0)
+        return sampling.Run(run.theta, run.hypers, reported, sampling.diagnose(reported))
 
     monkeypatch.setattr(sampling, "sample", with_a_stray_chain)
     with pytest.raises(og.ConvergenceError, match=r"mu\.x: bulk ESS \d+.*R-hat 1\.\d") as caught:
