@@ -8,6 +8,8 @@ from ogive.threads import in_parallel
 
 type Curvature = tuple[np.ndarray, np.ndarray, np.ndarray]
 
+_MANY_PARAMETERS = 400
+
 
 def made_concave(
     target: Target, curvature: Curvature, slope: np.ndarray | None = None
@@ -58,9 +60,12 @@ def spaced(draws: np.ndarray, most: int) -> np.ndarray:
 
 def averaged_surrogate(target: Target, thetas: np.ndarray, curvatures: int) -> Surrogate:
     """The quadratic with the log-likelihood's mean slope and curvature over posterior draws."""
-    # Noise that the centre shared with the curvature would add up over thousands of groups.
-    apart = spaced(np.arange(len(thetas)), min(curvatures, len(thetas) // 2))
-    chosen, thetas = thetas[apart], np.delete(thetas, apart, axis=0)
+    places = spaced(np.arange(len(thetas)), curvatures)
+    chosen = thetas[places]
+    # Noise that the centre shares with the curvature adds up over many groups. With few, the
+    # same draws are better, since a wild draw's curvature then holds its slope in check.
+    if target.size > _MANY_PARAMETERS and places.size < len(thetas):
+        thetas = np.delete(thetas, places, axis=0)
 
     def total_slope(share: np.ndarray) -> np.ndarray:
         to = target.new_map()
