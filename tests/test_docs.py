@@ -1,5 +1,6 @@
 """Every ```python block of the manual runs. A ```py block needs a reader's own files."""
 
+import inspect
 import re
 import textwrap
 from pathlib import Path
@@ -34,3 +35,14 @@ def test_the_api_page_has_every_public_name():
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     documented = set(re.findall(r"^::: .*\.(\w+)$", page, re.MULTILINE))
     assert set(dir(og)) - set(og.families.FAMILIES) <= documented
+
+
+def test_public_signatures_can_be_inspected():
+    """Annotations are evaluated here, so a name imported only for type checkers would fail."""
+    public = [getattr(module, name) for module in (og, og.priors) for name in module.__all__]
+    functions = [each for each in public if inspect.isfunction(each)]
+    for kind in filter(inspect.isclass, public):
+        members = inspect.getmembers(kind, inspect.isfunction)
+        functions += [method for name, method in members if not name.startswith("_")]
+    signatures = {function: inspect.signature(function) for function in functions}
+    assert "path" in signatures[og.Fit.plot].parameters

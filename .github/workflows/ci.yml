@@ -15,16 +15,12 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { python: "3.12", resolution: highest }
-          - { python: "3.13", resolution: highest }
-          - { python: "3.12", resolution: lowest-direct }
+        resolution: [highest, lowest-direct]
     env:
-      UV_PYTHON: ${{ matrix.python }}
       UV_RESOLUTION: ${{ matrix.resolution }}
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - run: .ci/run

@@ -1,7 +1,7 @@
 """Refuse to hang in a forked process.
 
 A fork copies Polars' pool of threads but not the threads, and Polars cannot start them again, so
-its next query waits for ever. Only Linux forks by default, and only there is this watched for.
+its next query waits for ever. This is watched for only on Linux, which lists a process's threads.
 """
 
 import os

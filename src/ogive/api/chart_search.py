@@ -56,7 +56,7 @@ class Ranked:
     def pilot(self) -> Pilot:
         return Pilot(self.fit.posterior, self.loo.cases.observations)
 
-    def beats(self, other: "Ranked") -> bool:
+    def beats(self, other: Ranked) -> bool:
         gain, error = self.loo.minus(other.loo)
         return gain > max(_LEAST_GAIN, error / 2)
 

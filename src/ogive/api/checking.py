@@ -1,5 +1,7 @@
 """`Fit.check`."""
 
+from __future__ import annotations  # so that inspect.signature needs no Matplotlib
+
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -25,14 +27,14 @@ class Check(checks.Check):
         table = super().__getattr__(name)
         return to_pandas(table) if self.pandas else table
 
-    def plot(self, path: Any = None) -> "Figure":
+    def plot(self, path: Any = None) -> Figure:
         """Worm plots, and for counts a rootogram. Saved as PNG, SVG or PDF if given a path."""
         from ogive.plots import plot_check
 
         return plot_check(replace(self, pandas=False), path)
 
 
-def check_fit(fit: "Fit", data: Any, *, survey: Survey | None = None, seed: int = 0) -> Check:
+def check_fit(fit: Fit, data: Any, *, survey: Survey | None = None, seed: int = 0) -> Check:
     posterior, observations, held_out = fit.posterior, fit.observations, False
     seed = require_whole("seed", seed, 0, 2**63 - 1)
     if survey is not None and (data is None or not isinstance(survey, Survey)):

@@ -1,5 +1,7 @@
 """The fitted model that users hold. Its methods convert tables, and delegate."""
 
+from __future__ import annotations  # so that inspect.signature needs no Matplotlib
+
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -40,7 +42,7 @@ class Fit:
 
     posterior: Posterior
     observations: Observations | None = None
-    layout: "Layout | None" = None
+    layout: Layout | None = None
     pandas: bool = False
 
     @property
@@ -200,7 +202,7 @@ class Fit:
 
         return check_fit(self, data, survey=survey, seed=seed)
 
-    def adapt(self, controls: Any, *, seed: int | None = None) -> "Fit":
+    def adapt(self, controls: Any, *, seed: int | None = None) -> Fit:
         """A new fit that also knows the new sites in `controls`. It needs no original data."""
         from ogive.results.adaptation import adapt
 
@@ -216,7 +218,7 @@ class Fit:
         new, frame = self._or_fitted(new)
         return with_results(new, frame, harmonise(self.posterior, frame, prob, group))
 
-    def plot(self, path: Path | None = None, **options: Any) -> "Figure":
+    def plot(self, path: Path | None = None, **options: Any) -> Figure:
         """The centile chart, or each term's effect when there are several covariates.
 
         `path` ends in .png, .svg or .pdf. The options are `centiles`, `x`, `points` (a table to
@@ -227,15 +229,13 @@ class Fit:
         require_working_polars()
         return plots.plot_fit(self.posterior, self.observations, path, **options)
 
-    def plot_trace(self, names: Any = None, path: Path | None = None) -> "Figure":
+    def plot_trace(self, names: Any = None, path: Path | None = None) -> Figure:
         """The chains of these rows of the summary, or of the main ones."""
         from ogive import plots
 
         return plots.plot_trace(self.posterior, names, path)
 
-    def plot_posterior(
-        self, names: Any = None, path: Path | None = None, **options: Any
-    ) -> "Figure":
+    def plot_posterior(self, names: Any = None, path: Path | None = None, **options: Any) -> Figure:
         """Posterior densities. The options are `prob`, `kind`, and a `reference` value to mark."""
         from ogive import plots
 

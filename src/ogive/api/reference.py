@@ -1,5 +1,7 @@
 """A published reference, with the methods that a fit has for scoring and charting."""
 
+from __future__ import annotations  # so that inspect.signature needs no Matplotlib
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -93,8 +95,8 @@ class Reference:
         return with_results(new, frame, with_any_notes(results, notes), rows)
 
     def plot(
-        self, path: "Destination" = None, *, centiles: Any = None, points: Any = None, **labels: str
-    ) -> "Figure":
+        self, path: Destination = None, *, centiles: Any = None, points: Any = None, **labels: str
+    ) -> Figure:
         """The centile curves, a panel for each group, with a patient's `points` on top if given.
 
         `labels` are `title`, `xlabel` and `ylabel`.

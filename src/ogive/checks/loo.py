@@ -41,7 +41,7 @@ class Loo:
     def p_loo(self) -> float:
         return float(np.sum(self.cases.weights * self.left_in)) - self.elpd
 
-    def minus(self, other: "Loo") -> tuple[float, float]:
+    def minus(self, other: Loo) -> tuple[float, float]:
         """The difference in elpd, and its standard error."""
         return self.elpd - other.elpd, _standard_error(self.cases, self.left_out - other.left_out)
 

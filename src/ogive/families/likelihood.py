@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def maximise_likelihood(
-    family: "type[Family]", y: np.ndarray, trials: np.ndarray | None
+    family: type[Family], y: np.ndarray, trials: np.ndarray | None
 ) -> list[float]:
     sizes = np.ones(y.size) if trials is None else np.maximum(trials, 1)
     sample = Sample(y / sizes, sizes, family.support)

@@ -30,7 +30,7 @@ class Sample:
         return float((self.weights @ (self.y == 0) + average / 2) / (self.weights.sum() + average))
 
     @cached_property
-    def inside(self) -> "Sample":
+    def inside(self) -> Sample:
         """The sample without its zeros, if those are a mass of their own."""
         keep = self.y > 0
         if not self.support.has_zero or not keep.any():

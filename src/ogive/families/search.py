@@ -29,7 +29,7 @@ def _first_guess() -> Function:
 
 
 @cache
-def _step(family: "type[Family]") -> Function:
+def _step(family: type[Family]) -> Function:
     """From a guess and the bracket: the next guess, and the bracket that this one leaves."""
     names = ("newton", "guess", "low", "high", "log_lower", "log_upper", *family.argument_names())
     inputs = [variable(name) for name in names]
@@ -49,7 +49,7 @@ def _step(family: "type[Family]") -> Function:
     return Function(inputs, [m.where(newton * (aimed < m.INF), aimed, halved), low, high])
 
 
-def search_quantile(family: "Family", log_lower: np.ndarray, log_upper: np.ndarray) -> np.ndarray:
+def search_quantile(family: Family, log_lower: np.ndarray, log_upper: np.ndarray) -> np.ndarray:
     (first,) = _first_guess()(log_lower, log_upper, family.mean(), family.var())
     guess, *fixed = (
         a.ravel() for a in np.broadcast_arrays(first, log_lower, log_upper, *family.arguments)

@@ -69,7 +69,7 @@ class Expression(Struct, frozen=True, omit_defaults=True):
     """A column, a number, or `op` of the arguments. "is" compares a column's label with `name`."""
 
     op: str
-    arguments: "tuple[Expression, ...]" = ()
+    arguments: tuple[Expression, ...] = ()
     name: str = ""
     number: float = 0.0
 
@@ -85,7 +85,7 @@ class Expression(Struct, frozen=True, omit_defaults=True):
     def depth(self) -> int:
         return 1 + max([argument.depth for argument in self.arguments], default=0)
 
-    def nodes(self) -> Iterator["Expression"]:
+    def nodes(self) -> Iterator[Expression]:
         yield self
         for argument in self.arguments:
             yield from argument.nodes()

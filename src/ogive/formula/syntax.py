@@ -54,7 +54,7 @@ class Node:
     kind: str  # a rule's name, or for a leaf: name, number or text
     text: str
     position: int
-    children: tuple["Node", ...] = ()
+    children: tuple[Node, ...] = ()
 
     def is_binary(self, *operators: str) -> bool:
         return self.kind == "binary" and self.text in operators
@@ -68,7 +68,7 @@ class Misread(Exception):
         self.position = where if isinstance(where, int) else where.position
 
 
-def _node(kind: str, token: "Token", *children: Node) -> Node:
+def _node(kind: str, token: Token, *children: Node) -> Node:
     return Node(kind, _SPELLINGS.get(token, str(token)), token.start_pos or 0, children)
 
 
@@ -103,7 +103,7 @@ class _Builder:
 
 
 @cache
-def _parser() -> "Lark":
+def _parser() -> Lark:
     from lark import Lark
 
     return Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())
@@ -136,7 +136,7 @@ def parse_sides(text: str) -> tuple[Node | None, Node]:
 _BACKTICKS = "Put a name with spaces or signs in backticks, as in `Weight (kg)`."
 
 
-def _out_of_place(token: "Token", opened: list[int], end: int) -> Misread:
+def _out_of_place(token: Token, opened: list[int], end: int) -> Misread:
     if token.type == "$END":
         if opened:
             return Misread("This bracket is never closed.", opened[-1])

@@ -38,7 +38,7 @@ class Chain:
         target, marginal = self._target, Marginal(self._target, surrogate)
         z = self._rng.standard_normal(target.size) * min(1.5, 1 + 5 / math.sqrt(target.size))
         shares = self._rng.uniform(0.05, 0.95, peak.size)
-        far = np.array(list(map(np.interp, shares, grids.cumulative, grids.edges)))
+        far = np.array(list(map(np.interp, shares, grids.cumulative, grids.edges, strict=True)))
         least = target.value(surrogate.centre, self._map) - 10 - 2 * target.size
         for shrink in (1, 0.7, 0.5, 0.25, 0.1, 0):
             hypers = peak + shrink * (far - peak)

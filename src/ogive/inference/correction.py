@@ -43,7 +43,7 @@ class CorrectedEnsemble(Ensemble):
             advance(stage, ready, length)
             draws, records = self.run(max(LANES // count, 1), lambda *progress: None, stage)
             repeats = self._repeats(draws[..., : self.target.size], records[..., LIKELIHOOD])
-            new = map(np.repeat, draws, repeats, [0] * count)
+            new = map(np.repeat, draws, repeats, [0] * count, strict=True)
             self._waiting = list(map(np.vstack, zip(self._waiting, new, strict=True)))
         advance(stage, length, length)
         found = np.stack([each[:length] for each in self._waiting])

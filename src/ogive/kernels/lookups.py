@@ -25,7 +25,7 @@ class Lookup:
     run: np.ndarray  # of each entry; the entries of a run have the same columns
 
     @classmethod
-    def of(cls, design: Design) -> "Lookup":
+    def of(cls, design: Design) -> Lookup:
         entry = joint_index(design.index)
         columns = design.columns[design.index[representatives(entry)]]
         changes = (columns[1:] != columns[:-1]).any(axis=1)
@@ -40,7 +40,7 @@ class Lookup:
         filling = self.width * (_PER_VALUE * self.run.size + _PER_STRIP * (self.run.max() + 1))
         return filling + _PER_LOOKUP * self.entry.size
 
-    def joined(self, other: "Lookup") -> "Lookup":
+    def joined(self, other: Lookup) -> Lookup:
         designs = (*self.designs, *other.designs)
         if other.run.size == 1:
             return Lookup(designs, self.entry, self.run)

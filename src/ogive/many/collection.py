@@ -104,7 +104,7 @@ class Fits(Mapping[str, Fit]):
         out: str | os.PathLike[str] | None = None,
         seed: int | None = None,
         progress: bool | None = None,
-    ) -> "Fits":
+    ) -> Fits:
         """`Fit.adapt` for every outcome, saved in a folder of its own."""
         frame, folder = as_polars(controls), Folder(out)
         if folder.path.resolve() == self.folder.resolve():

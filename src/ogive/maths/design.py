@@ -18,10 +18,10 @@ class Design:
     columns: np.ndarray  # (distinct rows, width) integers
     values: np.ndarray  # (distinct rows, width)
 
-    def take(self, rows: np.ndarray | slice) -> "Design":
+    def take(self, rows: np.ndarray | slice) -> Design:
         return replace(self, index=self.index[rows])
 
-    def only(self, rows: np.ndarray) -> "Design":
+    def only(self, rows: np.ndarray) -> Design:
         """A few rows, each stored once, without the distinct rows that they do not use."""
         chosen = self.index[rows]
         return Design(np.arange(chosen.size), self.columns[chosen], self.values[chosen])
@@ -30,7 +30,7 @@ class Design:
         """(..., distinct rows), for coefficients along the last axis of an array or a tensor."""
         return (self.values * coefficients[..., self.columns]).sum(axis=-1)
 
-    def renumbered(self, positions: np.ndarray) -> "Design":
+    def renumbered(self, positions: np.ndarray) -> Design:
         """The same matrix with column j moved to `positions[j]`."""
         return replace(self, columns=positions[self.columns])
 

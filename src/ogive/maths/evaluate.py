@@ -47,7 +47,7 @@ class Function:
         return self.interpreted(*arrays)
 
     @cached_property
-    def compiled(self) -> "Elementwise":
+    def compiled(self) -> Elementwise:
         from ogive.maths.machine.elementwise import Elementwise
 
         return Elementwise(self.inputs, self.outputs)

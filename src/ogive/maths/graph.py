@@ -3,8 +3,6 @@
 Equal expressions are one object, so shared work is done once. Truth values are 0 and 1.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 from weakref import WeakValueDictionary

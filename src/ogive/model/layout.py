@@ -108,7 +108,7 @@ def _prior_part(flat: Flat) -> Part:
     return Part(flat.stated.log_density(u), {u: [design]}, {}, np.ones(1))
 
 
-def lay_out(model: Model, observations: "Observations", priors: Mapping[str, Prior]) -> Layout:
+def lay_out(model: Model, observations: Observations, priors: Mapping[str, Prior]) -> Layout:
     assigned = assign_priors(model, priors)
     family, covariates = model.distribution, observations.covariates
     weights, texts = observations.weights, dict[str, str]()

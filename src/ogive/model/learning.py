@@ -123,7 +123,7 @@ def _read_ahead(
 
 
 def learn_model(
-    request: "Request", formulas: Mapping[str, Formula], observations: "Observations"
+    request: Request, formulas: Mapping[str, Formula], observations: Observations
 ) -> Model:
     covariates = observations.covariates
     kinds = _kinds(formulas, covariates)
@@ -170,7 +170,7 @@ def _shared_axis(
     x: Expression,
     formulas: Mapping[str, Formula],
     builder: building.TermBuilder,
-    observations: "Observations",
+    observations: Observations,
 ) -> Axis:
     """The power that another smooth of x states, or else the one that suits the location."""
 

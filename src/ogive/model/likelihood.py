@@ -18,16 +18,16 @@ Y, EXPOSURE, TRIALS = variable("y"), variable("exposure"), variable("trials")
 _WORTH_A_PART = 2000  # rows that repay a formula of their own
 
 
-def predictor_variables(model: "Model") -> dict[str, Expr]:
+def predictor_variables(model: Model) -> dict[str, Expr]:
     return {each.parameter: variable(f"eta_{each.parameter}") for each in model.predictors}
 
 
-def _parameters(model: "Model") -> list[Expr]:
+def _parameters(model: Model) -> list[Expr]:
     etas = predictor_variables(model)
     return [LINKS[each.link].inverse(etas[each.parameter]) for each in model.predictors]
 
 
-def arguments(model: "Model") -> list[Expr]:
+def arguments(model: Model) -> list[Expr]:
     """The family's arguments, in `eta_<parameter>`, `exposure` and `trials`."""
     mu, *others = _parameters(model)
     if model.exposure is not None:
@@ -36,7 +36,7 @@ def arguments(model: "Model") -> list[Expr]:
     return [mu, *others, *([TRIALS] if model.distribution.has_trials else [])]
 
 
-def row_log_density(model: "Model", side: int, y: Expr = Y) -> Expr:
+def row_log_density(model: Model, side: int, y: Expr = Y) -> Expr:
     """The log-likelihood of a `y` in the support; -inf where a link leaves a parameter's domain."""
     family = model.distribution
     if side == 0:
@@ -55,7 +55,7 @@ def row_log_density(model: "Model", side: int, y: Expr = Y) -> Expr:
 
 
 def parts_with_rows(
-    model: "Model", observations: Observations, positions: np.ndarray
+    model: Model, observations: Observations, positions: np.ndarray
 ) -> list[tuple[np.ndarray, Part]]:
     """Each part of the likelihood, after the positions of its rows among the observations.
 

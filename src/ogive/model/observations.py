@@ -69,7 +69,7 @@ class Observations:
             digest.update(values.tobytes())
         return digest.hexdigest()[:16]
 
-    def take(self, rows: np.ndarray) -> "Observations":
+    def take(self, rows: np.ndarray) -> Observations:
         """Those at these positions. A survey keeps its design, and its weights are scaled anew."""
         arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         is_whole = np.array_equal(rows, np.arange(self.y.size))
@@ -122,7 +122,7 @@ def observe(
 
 
 def observe_new(
-    model: "Model", frame: pl.DataFrame, survey: Survey | None = None, *, response: bool = True
+    model: Model, frame: pl.DataFrame, survey: Survey | None = None, *, response: bool = True
 ) -> Observations:
     """Every row of a new table. A missing weight or frequency counts as 0.
 
@@ -157,7 +157,7 @@ def observe_new(
     return observations
 
 
-def sizes(model: "Model", frame: pl.DataFrame, *, required: bool = False) -> Sizes:
+def sizes(model: Model, frame: pl.DataFrame, *, required: bool = False) -> Sizes:
     """Each row's exposure and trials. An absent column means 1, unless it is `required`."""
 
     def stated[T](name: T) -> T | int:

@@ -59,7 +59,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    model: "Model"
+    model: Model
     coefficients: np.ndarray  # (chains, draws, coefficients)
     scales: np.ndarray  # (chains, draws, scales)
     record: Record
@@ -81,7 +81,7 @@ class Posterior:
         return diagnose(self.quantities()[1])
 
 
-def constant_parameters(model: "Model") -> dict[str, int]:
+def constant_parameters(model: Model) -> dict[str, int]:
     """The parameters that are the same on every row, with the position of each one's intercept."""
     names = model.coefficient_names
     return {
@@ -91,11 +91,11 @@ def constant_parameters(model: "Model") -> dict[str, int]:
     }
 
 
-def quantity_names(model: "Model") -> tuple[str, ...]:
+def quantity_names(model: Model) -> tuple[str, ...]:
     return (*model.coefficient_names, *constant_parameters(model), *model.scale_names)
 
 
-def quantity_draws(model: "Model", coefficients: np.ndarray, scales: np.ndarray) -> np.ndarray:
+def quantity_draws(model: Model, coefficients: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """Coefficients, then constant parameters on their own scale, then scales."""
     links = {predictor.parameter: LINKS[predictor.link] for predictor in model.predictors}
     constants = [
@@ -105,7 +105,7 @@ def quantity_draws(model: "Model", coefficients: np.ndarray, scales: np.ndarray)
     return np.concatenate([coefficients, *constants, scales], axis=-1)
 
 
-def round_for_storage(model: "Model", coefficients: np.ndarray) -> np.ndarray:
+def round_for_storage(model: Model, coefficients: np.ndarray) -> np.ndarray:
     """Smooths and group effects to a few millionths of their sd, in place, so that they compress.
 
     A term has one step for all its coefficients, which keeps monotone weights in order.

@@ -16,7 +16,7 @@ _SUGGESTED = ("NBI", "ZINBI", "BCPE", "ZAGA", "SHASHo", "NO")
 _TELLING_ROWS = 5  # fewer than this could all be the smallest by chance
 
 
-def require_exposure(observations: "Observations", response: str, exposure: str | None) -> None:
+def require_exposure(observations: Observations, response: str, exposure: str | None) -> None:
     if observations.exposure is None:
         return
     if (wrong := observations.rows[(observations.exposure == 0) & (observations.y > 0)]).size:
@@ -26,7 +26,7 @@ def require_exposure(observations: "Observations", response: str, exposure: str 
         )
 
 
-def require_support(observations: "Observations", response: str, *, has_trials: bool) -> None:
+def require_support(observations: Observations, response: str, *, has_trials: bool) -> None:
     """`has_trials` is whether the user stated them."""
     family, y, rows = observations.family, observations.y, observations.rows
     code = family.__name__
@@ -62,7 +62,7 @@ def _alternatives(refused: type[Family], y: np.ndarray) -> str:
     return " or ".join(family.__name__ for family in allowing[:2])
 
 
-def require_information(observations: "Observations", response: str) -> None:
+def require_information(observations: Observations, response: str) -> None:
     """Counts always have a posterior; a continuous family needs values that differ."""
     design = observations.design
     if design is not None and design.units_present(observations.counts).sum() < 2:

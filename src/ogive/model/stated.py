@@ -25,7 +25,7 @@ class Truncated:
     upper: float
 
     @classmethod
-    def of(cls, name: str, prior: Prior, lower: float, upper: float) -> "Truncated":
+    def of(cls, name: str, prior: Prior, lower: float, upper: float) -> Truncated:
         kept = cls(prior, max(lower, prior.bounds[0]), min(upper, prior.bounds[1]))
         if not (kept.lower < kept.upper and np.ptp(kept._tails()) > 1e-9):
             raise ModelError(
@@ -83,7 +83,7 @@ class Stated:
     @classmethod
     def of(
         cls, name: str, prior: Prior, link: Link = LINKS["identity"], domain: Domain = REAL
-    ) -> "Stated":
+    ) -> Stated:
         reach = max(domain.lower, link.reach[0]), min(domain.upper, link.reach[1])
         kept = Truncated.of(name, prior, *reach)
         ends = [

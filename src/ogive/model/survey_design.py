@@ -19,7 +19,7 @@ class SurveyDesign:
     psu: np.ndarray | None  # each row's unit, numbered across strata; None if rows are the units
     unit_counts: np.ndarray  # the units in each stratum of the full design
 
-    def take(self, rows: np.ndarray) -> "SurveyDesign":
+    def take(self, rows: np.ndarray) -> SurveyDesign:
         psu = None if self.psu is None else self.psu[rows]
         return replace(self, strata=self.strata[rows], psu=psu)
 

@@ -18,14 +18,14 @@ _SIZE = (3.2, 2.3)
 _MARGINS = {"left": 0.22, "bottom": 0.18, "right": 0.98, "top": 0.84}  # of a worm drawn alone
 
 
-def plot_check(check: "Check", path: Destination = None) -> Figure:
+def plot_check(check: Check, path: Destination = None) -> Figure:
     sheets = check_sheets(check)
     panels = [panel for sheet in sheets for panel in sheet.panels]
     caption = sentences(*(sheet.caption for sheet in sheets))
     return Sheet(panels, caption, _SIZE, columns=4).draw(path, check.headline)
 
 
-def check_sheets(check: "Check") -> list[Sheet]:
+def check_sheets(check: Check) -> list[Sheet]:
     """The check of all rows together, and then the worm of each part of the data."""
     whole, *parts = check.worm.partition_by("panel")
     if check.is_count:

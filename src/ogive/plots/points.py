@@ -34,7 +34,7 @@ class Points:
                 inside &= numbers(self.frame, name) == level
         return np.flatnonzero(inside)
 
-    def cloud(self, x: str, group: Group) -> "Cloud":
+    def cloud(self, x: str, group: Group) -> Cloud:
         rows = self.within(group)
         size = rows.size
         if size > MOST_DRAWN:
@@ -53,7 +53,7 @@ class Cloud:
     side: np.ndarray
     size: int
 
-    def jittered(self, reach: float) -> "Cloud":
+    def jittered(self, reach: float) -> Cloud:
         return replace(
             self, x=self.x + reach * np.random.default_rng(0).uniform(-1, 1, self.x.size)
         )

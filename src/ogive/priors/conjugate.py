@@ -1,5 +1,7 @@
 """The two priors that update exactly: Beta on a probability, and Gamma on a rate."""
 
+from __future__ import annotations  # so that inspect.signature needs no Matplotlib
+
 import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
@@ -26,7 +28,7 @@ def _batch(**named: ArrayLike) -> list[np.ndarray]:
     """Counts and their sizes as arrays of one length."""
     try:
         arrays = np.broadcast_arrays(*(np.atleast_1d(v).astype(float) for v in named.values()))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError(
             f"{' and '.join(named)} must be numbers, or arrays of one length."
         ) from None
@@ -45,7 +47,7 @@ def _refuse(wrong: np.ndarray, message: str) -> None:
 @dataclass(frozen=True, repr=False)
 class Conjugate(Prior):
     # The prior that `update` turned into this one.
-    previous: "Conjugate | None" = field(default=None, compare=False, kw_only=True)
+    previous: Conjugate | None = field(default=None, compare=False, kw_only=True)
 
     def hdi(self, prob: float = 0.9) -> tuple[float, float]:
         """The shortest interval that holds `prob`."""
@@ -99,7 +101,7 @@ class Conjugate(Prior):
             raise ModelError(f"No {cls.__name__} has the interval {lower:g} to {upper:g}.")
         return member(start + best.x)
 
-    def plot(self, path: Any = None) -> "Figure":
+    def plot(self, path: Any = None) -> Figure:
         """The density, beside the prior and the likelihood if this came from `update`."""
         from ogive.drawing import draw_densities
 
@@ -113,7 +115,7 @@ class Conjugate(Prior):
         label = "Probability" if self.bounds[1] == 1 else "Rate"
         return draw_densities(x, {name: each.pdf(x) for name, each in shown.items()}, label, path)
 
-    def _likelihood(self, previous: Any) -> "Conjugate | None":
+    def _likelihood(self, previous: Any) -> Conjugate | None:
         raise NotImplementedError
 
 
@@ -137,7 +139,7 @@ class Beta(Conjugate):
         total = mean * (1 - mean) / sd**2 - 1
         return cls(mean * total, (1 - mean) * total)
 
-    def update(self, *, successes: ArrayLike, trials: ArrayLike) -> "Beta":
+    def update(self, *, successes: ArrayLike, trials: ArrayLike) -> Beta:
         """The posterior, which is the prior for the next batch."""
         y, n = _batch(successes=successes, trials=trials)
         _refuse(y > n, "successes exceed trials in")
@@ -152,7 +154,7 @@ class Beta(Conjugate):
         y, n = _batch(successes=successes, trials=trials)
         return _bayes_identity(self, after, BI(after.mean(), n).logpdf(y))
 
-    def _likelihood(self, previous: "Beta") -> "Beta":
+    def _likelihood(self, previous: Beta) -> Beta:
         return Beta(self.alpha - previous.alpha + 1, self.beta - previous.beta + 1)
 
 
@@ -177,7 +179,7 @@ class Gamma(Conjugate):
             raise ModelError("A Gamma needs a positive mean and sd.")
         return cls._of_mean(mean, (mean / sd) ** 2)
 
-    def update(self, *, events: ArrayLike, exposure: ArrayLike = 1) -> "Gamma":
+    def update(self, *, events: ArrayLike, exposure: ArrayLike = 1) -> Gamma:
         """The posterior. One exposure beside an array of events is the exposure of each."""
         y, time = _batch(events=events, exposure=exposure)
         _refuse((y > 0) & (time == 0), "There are events with no exposure in")
@@ -192,7 +194,7 @@ class Gamma(Conjugate):
         y, time = _batch(events=events, exposure=exposure)
         return _bayes_identity(self, after, PO(after.mean() * time[time > 0]).logpdf(y[time > 0]))
 
-    def _likelihood(self, previous: "Gamma") -> "Gamma | None":
+    def _likelihood(self, previous: Gamma) -> Gamma | None:
         if self.rate == previous.rate:
             return None
         return Gamma(shape=self.shape - previous.shape + 1, rate=self.rate - previous.rate)

@@ -58,5 +58,5 @@ def _read_prior(text: str) -> priors.Prior | None:
     try:
         settings = (pair.split("=") for pair in match[2].split(", "))
         return getattr(priors, match[1])(**{name: float(value) for name, value in settings})
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None

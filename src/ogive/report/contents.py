@@ -108,7 +108,7 @@ def _against_range(row: dict[str, Any], name: str, decimals: int) -> Cell:
     return Cell(_fixed(row[name], decimals), ends, row["flagged"])
 
 
-def check_tables(check: "Check") -> list[Table]:
+def check_tables(check: Check) -> list[Table]:
     beneath = "Beneath each is its 95% range under a correct model."
     tables = _count_tables(check, beneath) if check.is_count else _centile_checks(check, beneath)
     moments = ("mean", "sd", "skewness", "kurtosis")
@@ -134,7 +134,7 @@ def check_tables(check: "Check") -> list[Table]:
     return tables
 
 
-def _centile_checks(check: "Check", beneath: str) -> list[Table]:
+def _centile_checks(check: Check, beneath: str) -> list[Table]:
     centiles = check.coverage["centile"].unique(maintain_order=True)
     rows = [
         [
@@ -154,7 +154,7 @@ def _centile_checks(check: "Check", beneath: str) -> list[Table]:
     return [coverage, Table("Precision", ["Centile", "Typical", "Widest"], margins, note)]
 
 
-def _count_tables(check: "Check", beneath: str) -> list[Table]:
+def _count_tables(check: Check, beneath: str) -> list[Table]:
     statistics = [
         [row["statistic"], _against_range(row, "observed", digits), _fixed(row["expected"], digits)]
         for row in check.statistics.rows(named=True)

@@ -20,7 +20,7 @@ def family_name(model: Model) -> str:
     return f"{model.distribution.aliases[0]} ({model.family})"
 
 
-def methods(posterior: Posterior, summary: pl.DataFrame, check: "Check | None", prob: float) -> str:
+def methods(posterior: Posterior, summary: pl.DataFrame, check: Check | None, prob: float) -> str:
     model, record = posterior.model, posterior.record
     return sentences(
         *_data(model, record),
@@ -167,7 +167,7 @@ def _computation(posterior: Posterior, summary: pl.DataFrame) -> str:
     )
 
 
-def _checking(check: "Check") -> str:
+def _checking(check: Check) -> str:
     specific = "the share of observations below each centile"
     if check.is_count:
         specific = "posterior predictive checks of dispersion and zeros"

@@ -32,7 +32,7 @@ def render_report(
     title: str | None = None,
     centiles: Any = None,
     prob: float = 0.9,
-    check: "Check | None" = None,
+    check: Check | None = None,
     xlabel: str | None = None,
     ylabel: str | None = None,
     **unknown: Any,

@@ -72,7 +72,7 @@ class Curves:
 def _some_numbers(given: Any, what: str) -> np.ndarray:
     try:
         values = np.atleast_1d(np.asarray(given, dtype=float))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.empty(0)
     if values.ndim != 1 or not values.size or not np.isfinite(values).all():
         raise ModelError(f"{what} must be a number or a list of numbers, not {given!r}.")

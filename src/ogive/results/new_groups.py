@@ -33,7 +33,7 @@ class EffectPrior:
     freedom: float
 
     @classmethod
-    def matching(cls, covariances: np.ndarray) -> "EffectPrior":
+    def matching(cls, covariances: np.ndarray) -> EffectPrior:
         """The t with the covariance and kurtosis of the mixture of these normals."""
         mean = covariances.mean(axis=0)
         root = np.linalg.cholesky(mean)

@@ -147,7 +147,7 @@ def _from_objects(values: Sequence[Any]) -> pl.Series:
             column = pl.Series(present)
             if column.dtype != pl.Object:
                 return column
-        except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+        except TypeError, ValueError, OverflowError, pl.exceptions.PolarsError:
             pass
     elif all(issubclass(kind, Real) for kind in kinds):
         return pl.Series([None if v is None else float(v) for v in present], dtype=pl.Float64)

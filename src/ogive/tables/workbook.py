@@ -23,9 +23,11 @@ def read_workbook(content: bytes, sheet: str | int | None, decimal: str | None) 
     header = find_header(text.head(TOP_ROWS).rows())
     if header is None:
         raise DataError(f"Sheet {book.sheet_names[index]!r} is empty.")
-    grid = pl.DataFrame(list(map(_exact, text, _load(book, index, "float"))))
+    grid = pl.DataFrame(list(map(_exact, text, _load(book, index, "float"), strict=True)))
     if decimal == "," or any(column.str.contains("[0-9],[0-9]").any() for column in grid):
-        grid = pl.DataFrame(list(map(_unmistakable, grid, _load(book, index, "boolean"))))
+        grid = pl.DataFrame(
+            list(map(_unmistakable, grid, _load(book, index, "boolean"), strict=True))
+        )
     return named_table(grid.row(header), grid.slice(header + 1))
 
 

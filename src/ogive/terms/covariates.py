@@ -33,7 +33,7 @@ class Flag:
 
 
 class Designed(Hashable, Protocol):
-    def design(self, covariates: "Covariates") -> Design: ...
+    def design(self, covariates: Covariates) -> Design: ...
 
 
 class Covariates:

@@ -79,7 +79,7 @@ class Grouped(Struct, frozen=True, tag="grouped"):
         correlations = np.where(np.eye(self.width, dtype=bool), 1.0, shared)
         return correlations * sds[..., :, None] * sds[..., None, :]
 
-    def with_levels(self, more: Iterable[str]) -> "Grouped":
+    def with_levels(self, more: Iterable[str]) -> Grouped:
         return structs.replace(self, levels=tuple(dict.fromkeys([*self.levels, *more])))
 
     def within(self, covariates: Covariates) -> Design:

@@ -114,7 +114,7 @@ class Spline(Struct, frozen=True):
             raise ValueError("knots must rise from 0 to 1")
 
     @classmethod
-    def placed(cls, expression: Expression, axis: Axis, distinct: np.ndarray, k: int) -> "Spline":
+    def placed(cls, expression: Expression, axis: Axis, distinct: np.ndarray, k: int) -> Spline:
         """Knots at the quantiles of an even mixture of the range and the distinct values."""
         if axis.cyclic:
             return cls(expression, axis, tuple(np.linspace(0, 1, k + 1).tolist()))

@@ -51,7 +51,7 @@ def _lowering(build: Callable[..., Any]) -> Callable[..., Any]:
             zeros = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), None)
             return builder.shuffle_vector(seeded, seeded, zeros)
 
-        return build(builder, *map(broadcast, args, signature.args))
+        return build(builder, *map(broadcast, args, signature.args, strict=True))
 
     return lower
 
