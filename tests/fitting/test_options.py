@@ -6,6 +6,7 @@ from scipy import stats
 
 import ogive as og
 from ogive.inference import sampling
+from ogive.maths.evaluate import Function
 
 
 @pytest.fixture(scope="module")
@@ -20,6 +21,17 @@ def test_no_seed_picks_one_that_repeats_the_fit(line):
     assert first.record.seed != second.record.seed
     again = og.fit("y ~ x", line, seed=first.record.seed).posterior
     np.testing.assert_array_equal(again.coefficients, first.coefficients)
+
+
+@pytest.mark.parametrize("rows", [6_000, 45_000])
+def test_earlier_work_in_the_process_changes_no_draw(rows, monkeypatch):
+    x = np.linspace(0, 1, rows)
+    data = {"x": x, "y": og.GA(1 + x, 0.3).rvs(seed=1)}
+    draws = []
+    for work_done in (0, 10**12):
+        monkeypatch.setattr(Function, "_work_done", work_done)
+        draws.append(og.fit("y ~ s(x)", data, family="GA", seed=1).posterior.coefficients)
+    np.testing.assert_array_equal(*draws)
 
 
 def test_the_default_family_is_stated(line):

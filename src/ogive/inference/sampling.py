@@ -22,8 +22,9 @@ from ogive.threads import one_blas_thread
 type Report = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _FIRST_DRAWS, _MOST_KEPT = 1200, 4000  # over all chains
-# The most iterations over all chains in each attempt, and the most operations (2e9 to a second).
-_BUDGETS = ((6_000, 6e9), (24_000, 2e10), (250_000, 8e10))
+# The most iterations over all chains in each attempt, the most operations (2e9 to a second), and
+# the passes over the rows that are added to those, so that many rows earn time.
+_BUDGETS = ((6_000, 6e9, 3_600), (24_000, 2e10, 7_200), (250_000, 8e10, 60_000))
 _HOPELESS_R_HAT = 1.8  # after retuning
 
 
@@ -68,9 +69,8 @@ def _converge(
     ensemble: Ensemble, report: Report, draws: int | None, chains: int, advance: Advance
 ) -> Run:
     warm_up(ensemble, advance, rejection=0.15)
-    for attempt, (most, patience) in enumerate(_BUDGETS, 1):
-        # Many rows earn time for paths of a kick or two, though not for long ones.
-        patience += attempt * _FIRST_DRAWS * 3 * ensemble.pass_cost()
+    for attempt, (most, patience, passes) in enumerate(_BUDGETS, 1):
+        patience += passes * ensemble.pass_cost()
         most = int(min(most, patience / ensemble.cost()))
         is_last = attempt == len(_BUDGETS)
         run = _draw(ensemble, report, draws, chains, most, is_last, advance)

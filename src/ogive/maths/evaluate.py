@@ -37,6 +37,11 @@ class Function:
                 self._spent.setdefault(node, []).append(arg)
         self._cost = sum(200 if node.op.endswith("series") else 1 for node in self._nodes)
 
+    @staticmethod
+    def use_machine() -> None:
+        """From now on, size alone chooses the evaluator, so earlier work changes no last digit."""
+        Function._work_done += _WORTH_LOADING
+
     def __call__(self, *values: ArrayLike) -> list[np.ndarray]:
         arrays = [np.asarray(value, dtype=float) for value in values]
         size = np.broadcast(0, *arrays).size

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ogive.maths.convergence import LEAST_ESS, MOST_R_HAT, Diagnostics
+from ogive.maths.evaluate import Function
 from ogive.model.conjugate import exact_draws, exact_posterior
 from ogive.model.layout import Layout, lay_out
 from ogive.model.learning import learn_model, resolve_formulas
@@ -29,6 +30,7 @@ def estimate(
     request: Request, data: Any, advance: Advance = lambda stage, done, total: None
 ) -> tuple[Posterior, Observations, Layout]:
     """The posterior, converged or not: its record says which."""
+    Function.use_machine()  # chains magnify a last digit, and a seed must fix the draws
     formulas = resolve_formulas(request.family, request.formula, dict(request.formulas))
     observations = observe(request, formulas, data)
     layout = lay_out(
