@@ -28,8 +28,8 @@ def python(timed, setup="", name="Ogive", *, warm_up=None, **options):
 
 
 def fitting(call, name="Ogive"):
-    """A fit to `data`, warmed up on a few thousand of its rows at most."""
-    few = "data.gather_every(1 + len(data) // 4000)"
+    """A fit to `data`, warmed up on as few of its rows as load the same kernels."""
+    few = "data.gather_every(1 + len(data) // (60_000 if len(data) > 60_000 else 4000))"
     return python(call, name=name, warm_up=f"(lambda data: {call})({few})")
 
 

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
@@ -56,24 +56,30 @@ class _OneBlasThread:
         self._lock = threading.Lock()
         self._holders = 0
         self._controller: ThreadpoolController | None = None
+        self._limits = ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
             if self._holders == 0:
-                self._controller = self._controller or ThreadpoolController()
-                self._limit = self._controller.limit(limits=1, user_api="blas")
+                self._limit()
             self._holders += 1
 
     def __exit__(self, *error: object) -> None:
         with self._lock:
             self._holders -= 1
             if self._holders == 0:
-                self._limit.restore_original_limits()
+                self._limits.close()
 
     def rescan(self) -> None:
         """Cover a BLAS library that has just been loaded."""
         with self._lock:
             self._controller = None
+            if self._holders:
+                self._limit()
+
+    def _limit(self) -> None:
+        self._controller = self._controller or ThreadpoolController()
+        self._limits.enter_context(self._controller.limit(limits=1, user_api="blas"))
 
 
 one_blas_thread = _OneBlasThread()

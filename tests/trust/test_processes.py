@@ -112,6 +112,24 @@ def test_a_forked_child_fits_or_says_why_it_cannot(start, finish, warm):
     assert finish(start(FIT + script, OGIVE_THREADS=2))[0] == "True\nTrue\n"
 
 
+def test_a_blas_that_loads_during_a_fit_is_held_to_one_thread_and_then_freed(start, finish, warm):
+    script = """
+    from threadpoolctl import threadpool_info
+    from ogive.threads import one_blas_thread
+
+    def counts():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    import numpy
+    before = counts()
+    with one_blas_thread:
+        fit()
+        print(counts() <= {1})
+    print(counts() == before)
+    """
+    assert finish(start(FIT + script))[0] == "True\nTrue\n"
+
+
 def test_fits_on_two_threads_at_once_match_those_made_in_turn(people, monkeypatch):
     monkeypatch.setenv("OGIVE_THREADS", "2")
 

@@ -14,7 +14,7 @@ from ogive.errors import FileError, ModelError, OgiveError, listing
 from ogive.many.folder import Entry, Folder
 from ogive.progress import notify, progress_bar
 from ogive.storage import model_bytes, read_model
-from ogive.threads import in_parallel, serially
+from ogive.threads import in_parallel, one_blas_thread, serially
 
 type Result = bytes | str  # a model file's content, or the reason why there is none
 
@@ -53,7 +53,8 @@ def run_jobs(
 
         try:
             if cluster is None:
-                in_parallel(lambda job: keep(job, _attempt(job)), waiting)
+                with one_blas_thread:  # or its idle threads spin between one fit and the next
+                    in_parallel(lambda job: keep(job, _attempt(job)), waiting)
             else:
                 for job, result in stack.enter_context(closing(_on_cluster(cluster, waiting))):
                     keep(job, result)
