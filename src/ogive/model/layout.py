@@ -69,7 +69,7 @@ class Layout:
 
     def unpack(self, theta: np.ndarray, hypers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The model's coefficients and scales, for draws along the leading axes."""
-        coefficients = self.unobserved.coefficients(theta)[..., self.positions]
+        coefficients = self.unobserved.coefficients(theta).take(self.positions, axis=-1)
         coefficients *= self.stretch
         scales = np.array(hypers, dtype=float)
         for placed in self.model.placed():

@@ -114,5 +114,7 @@ def round_for_storage(model: Model, coefficients: np.ndarray) -> np.ndarray:
         block = coefficients[..., placed.coefficients]
         if placed.term.scale_names and (sd := block.std(axis=(0, 1))).any():
             step = 2.0 ** (np.floor(np.log2(sd[sd > 0].min())) - 18)
-            block[...] = np.round(block / step) * step
+            block /= step
+            block.round(out=block)
+            block *= step
     return coefficients
