@@ -13,18 +13,24 @@ from ogive.priors import Beta, Gamma
 _USUAL_DRAWS = 4000  # over all chains
 
 
+def is_conjugate(request: Request) -> bool:
+    """A BI with a Beta prior on mu or a PO with a Gamma, where an exact answer is wanted."""
+    kind = {FAMILIES["BI"]: Beta, FAMILIES["PO"]: Gamma}.get(request.family)
+    is_plain = request.exact and not request.survey and set(request.priors) == {"mu"}
+    return is_plain and type(request.priors["mu"]) is kind
+
+
 def exact_posterior(request: Request, model: Model, observations: Observations) -> Exact | None:
-    """Of mu, if it is constant and is a BI's with a Beta prior or a PO's with a Gamma prior."""
-    if request.survey or "mu" not in constant_parameters(model) or set(request.priors) != {"mu"}:
+    """Of mu, if it is constant and its prior is conjugate."""
+    if not is_conjugate(request) or "mu" not in constant_parameters(model):
         return None
     prior, counts = request.priors["mu"], observations.counts
     events, size = counts @ observations.y, np.sum(counts * observations.units)
-    if request.family is FAMILIES["BI"] and isinstance(prior, Beta):
+    if isinstance(prior, Beta):
         beta = prior.update(successes=events, trials=size)
         return Exact("Beta", beta.settings())
-    if request.family is FAMILIES["PO"] and isinstance(prior, Gamma):
-        return Exact("Gamma", prior.update(events=events, exposure=size).settings())
-    return None
+    assert isinstance(prior, Gamma)
+    return Exact("Gamma", prior.update(events=events, exposure=size).settings())
 
 
 def exact_draws(exact: Exact, model: Model, request: Request) -> np.ndarray:

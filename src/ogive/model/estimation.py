@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive.maths.convergence import LEAST_ESS, MOST_R_HAT, Diagnostics
 from ogive.maths.evaluate import Function
-from ogive.model.conjugate import exact_draws, exact_posterior
+from ogive.model.conjugate import exact_draws, exact_posterior, is_conjugate
 from ogive.model.layout import Layout, lay_out
 from ogive.model.learning import learn_model, resolve_formulas
 from ogive.model.likelihood import parts_with_rows
@@ -30,14 +30,15 @@ def estimate(
     request: Request, data: Any, advance: Advance = lambda stage, done, total: None
 ) -> tuple[Posterior, Observations, Layout]:
     """The posterior, converged or not: its record says which."""
-    Function.use_machine()  # chains magnify a last digit, and a seed must fix the draws
+    if not is_conjugate(request):
+        Function.use_machine()  # chains magnify a last digit, and a seed must fix the draws
     formulas = resolve_formulas(request.family, request.formula, dict(request.formulas))
     observations = observe(request, formulas, data)
     layout = lay_out(
         learn_model(request, formulas, observations), observations, dict(request.priors)
     )
     model = layout.model
-    exact = exact_posterior(request, model, observations) if request.exact else None
+    exact = exact_posterior(request, model, observations)
     if exact is None:
         coefficients, scales, diagnostics = sample_layout(request, observations, layout, advance)
     else:
