@@ -53,8 +53,7 @@ def run_jobs(
 
         try:
             if cluster is None:
-                with one_blas_thread:  # or its idle threads spin between one fit and the next
-                    in_parallel(lambda job: keep(job, _attempt(job)), waiting)
+                in_parallel(lambda job: keep(job, _attempt(job)), waiting)
             else:
                 for job, result in stack.enter_context(closing(_on_cluster(cluster, waiting))):
                     keep(job, result)
@@ -81,7 +80,8 @@ def _is_saved(job: Job, folder: Folder) -> bool:
 
 def _attempt(job: Job) -> Result:
     try:
-        return model_bytes(job.make().posterior)
+        with one_blas_thread:  # or its idle threads spin on the cores of the other fits
+            return model_bytes(job.make().posterior)
     except OgiveError as error:
         return str(error)
     except Exception as error:  # even running out of memory must not cost the other outcomes
