@@ -15,9 +15,9 @@ _USUAL_DRAWS = 4000  # over all chains
 
 def is_conjugate(request: Request) -> bool:
     """A BI with a Beta prior on mu or a PO with a Gamma, where an exact answer is wanted."""
-    kind = {FAMILIES["BI"]: Beta, FAMILIES["PO"]: Gamma}.get(request.family)
+    kind = {FAMILIES["BI"]: Beta, FAMILIES["PO"]: Gamma}.get(request.family, ())
     is_plain = request.exact and not request.survey and set(request.priors) == {"mu"}
-    return is_plain and type(request.priors["mu"]) is kind
+    return is_plain and isinstance(request.priors["mu"], kind)
 
 
 def exact_posterior(request: Request, model: Model, observations: Observations) -> Exact | None:
